@@ -1,0 +1,53 @@
+import { existsSync } from "node:fs";
+import { copyFile, mkdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { build } from "esbuild";
+
+/** `import text from "./prompt.md?raw"`, as the test runner spells it. */
+const rawImports = {
+  name: "raw",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\?raw$/ }, ({ resolveDir, path }) => ({
+      path: join(resolveDir, path.replace(/\?raw$/, "")),
+      suffix: "?raw",
+    }));
+    bundler.onLoad({ filter: /./ }, async ({ path, suffix }) =>
+      suffix === "?raw" ? { contents: await readFile(path), loader: "text" } : undefined,
+    );
+  },
+};
+
+const outdir = "dist";
+const common = {
+  bundle: true,
+  outdir,
+  plugins: [rawImports],
+  logLevel: "warning",
+  minifySyntax: true,
+  minifyWhitespace: true,
+};
+const node = { ...common, platform: "node", target: "node20", external: ["*.node", "vscode"] };
+const present = (entries) =>
+  Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path)));
+
+await mkdir(outdir, { recursive: true });
+await Promise.all([
+  // Split, so that a command loads only the providers and back ends that it uses.
+  build({
+    ...node,
+    entryPoints: present({
+      cli: "src/cli/main.ts",
+      "agent-worker": "src/trial/agent-worker.ts",
+      "embedded-worker": "src/sandbox/embedded-worker.ts",
+    }),
+    format: "esm",
+    splitting: true,
+    banner: {
+      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;',
+    },
+  }),
+  copyFile(
+    "node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm",
+    join(outdir, "quickjs.wasm"),
+  ),
+]);

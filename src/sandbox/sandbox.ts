@@ -1,0 +1,47 @@
+import type { Readable } from "node:stream";
+import type { Command, CommandResult } from "../schema/command.ts";
+
+/** What a task asks of its sandbox. */
+export interface Environment {
+  /** The task's `environment/` folder, if it has one. */
+  folder?: string;
+  /** A prebuilt image. It wins over a Dockerfile in the folder. */
+  image?: string;
+  workdir?: string;
+  env: Record<string, string>;
+  cpus?: number;
+  memoryMb?: number;
+  network: boolean;
+  buildTimeoutSec: number;
+}
+
+export interface RunOptions extends Command {
+  /** A name or uid. Default: the image's user. */
+  user?: string;
+  env?: Record<string, string>;
+}
+
+export interface Sandbox {
+  /** Runs a command in a fresh bash in the workdir. A timeout or the signal kills its process group. */
+  run(options: RunOptions, signal: AbortSignal): Promise<CommandResult>;
+  /** Unpacks a tar stream into a folder, as root, making the folder if needed. */
+  upload(tar: Readable, folder: string): Promise<void>;
+  /** A file or folder as a tar stream, or undefined if there is none. */
+  download(path: string): Promise<Readable | undefined>;
+  /** Ends every process and deletes everything. May be called twice. */
+  stop(): Promise<void>;
+}
+
+export interface Backend {
+  capabilities: { background: boolean };
+  /** Throws, naming the cause and the way out, if sandboxes can't be started here. Else tells the room for them. */
+  probe(): Promise<{ cpus: number; memoryMb: number }>;
+  /** Builds or pulls, once for each content, and returns the image's id. */
+  prepare(environment: Environment, signal: AbortSignal): Promise<string>;
+  start(image: string, environment: Environment, owner: string, signal: AbortSignal): Promise<Sandbox>;
+  /** The sandboxes that carry this owner's label, whichever process started them. */
+  list(owner: string): Promise<Pick<Sandbox, "stop">[]>;
+}
+
+/** The back end is at work, but commands run in this sandbox broke it: the agent's failure, not an error. */
+export class SandboxDamaged extends Error {}

@@ -1,0 +1,40 @@
+import * as z from "zod";
+
+/** A harness as text, by path below the harness folder, with forward slashes. */
+export type HarnessFiles = ReadonlyMap<string, string>;
+
+export const Contract = z.object({
+  title: z.string(),
+  evidence: z.array(z.object({ task: z.string(), attempt: z.int(), step: z.int() })),
+  rootCause: z.string(),
+  fix: z.string(),
+  predictedFixes: z.array(z.string()),
+  atRisk: z.array(z.string()),
+});
+export type Contract = z.infer<typeof Contract>;
+
+/** The difference between two git trees of the harness folder. */
+export interface Edit {
+  base: string;
+  result: string;
+}
+
+export const Change = z.object({
+  /** The round and a running number, such as "3.1". */
+  id: z.string(),
+  base: z.string(),
+  result: z.string(),
+  files: z.array(z.string()),
+  /** Earlier changes whose lines this one builds on. */
+  dependsOn: z.array(z.string()),
+  /** The refuted change that this one takes back. */
+  rollsBack: z.string().optional(),
+  contract: Contract,
+});
+export type Change = z.infer<typeof Change>;
+
+/**
+ * Derived from file contents. `pending`: in the working tree and not in HEAD. `accepted`: in both.
+ * `rejected`: not in the working tree. `edited`: its lines were since rewritten or partly removed.
+ */
+export type ChangeState = "pending" | "accepted" | "rejected" | "edited";

@@ -1,0 +1,56 @@
+import * as z from "zod";
+
+export const ModelSettings = z
+  .strictObject({
+    provider: z.enum(["openai", "anthropic", "google", "openai-compatible"]),
+    name: z.string().min(1).describe("The model's name, as the provider spells it."),
+    baseUrl: z
+      .url({ protocol: /^https?$/ })
+      .refine(
+        (url) => !/^[^/]*\/\/[^/]*@|\?/.test(url),
+        "must hold no password or query, since keys never go in ahe.json",
+      )
+      .optional()
+      .describe("The server's address, such as http://127.0.0.1:8080/v1."),
+    reasoningEffort: z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"]).optional(),
+    temperature: z.number().min(0).max(2).optional(),
+    topP: z.number().gt(0).max(1).optional(),
+    maxOutputTokens: z.int().positive().optional().describe("The most tokens in one reply."),
+  })
+  .refine((model) => model.provider !== "openai-compatible" || model.baseUrl, {
+    path: ["baseUrl"],
+    message: "is needed for an OpenAI-compatible server",
+  });
+export type ModelSettings = z.infer<typeof ModelSettings>;
+
+export const Limits = z.strictObject({
+  steps: z.int().positive().default(100).describe("The most model calls in one trial, sub-agents included."),
+  tokens: z.int().positive().optional().describe("The most tokens in one trial, input and output together."),
+  timeoutSec: z.number().positive().optional().describe("Replaces each task's own time limit for the agent."),
+});
+export type Limits = z.infer<typeof Limits>;
+
+export const SandboxKind = z.enum(["embedded", "docker"]);
+export type SandboxKind = z.infer<typeof SandboxKind>;
+
+export const Config = z.strictObject({
+  $schema: z.string().optional(),
+  model: ModelSettings.optional().describe("The model of the coding agent."),
+  debuggerModel: ModelSettings.optional().describe(
+    "The debugger's model. Default: evolverModel, else model.",
+  ),
+  evolverModel: ModelSettings.optional().describe("The evolver's model. Default: model."),
+  harness: z.string().min(1).default("harness").describe("The harness folder."),
+  tasks: z.string().min(1).default("tasks").describe("A folder of Harbor tasks."),
+  sandbox: SandboxKind.default("docker").describe("Where the commands of a task run."),
+  attempts: z.int().min(1).max(100).default(2).describe("Trials of each task in an evaluation."),
+  heldOut: z
+    .number()
+    .min(0)
+    .max(0.9)
+    .default(0.3)
+    .describe("The share of tasks kept from the debugger and the evolver."),
+  concurrency: z.int().min(1).max(1000).optional().describe("Trials that run at once."),
+  limits: Limits.prefault({}),
+});
+export type Config = z.infer<typeof Config>;
