@@ -1,0 +1,128 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ModelSettings } from "../schema/config.ts";
+import type { ModelReply, ModelRequest } from "../schema/message.ts";
+import { attempt } from "./attempt.ts";
+import { diagnose, type Failure } from "./failure.ts";
+import { HttpError } from "./http.ts";
+import { baseUrlOf, findKey, type Key, needsKey } from "./keys.ts";
+import { type Model, ModelError } from "./model.ts";
+import { loadProvider, optionalFields } from "./providers.ts";
+import { Throttle } from "./throttle.ts";
+
+const minute = 60_000;
+export const defaultPatience = {
+  firstTokenMs: 15 * minute,
+  nextTokenMs: 5 * minute,
+  firstBackoffMs: 500,
+  maxBackoffMs: 30_000,
+  /** How long one call goes on failing before it gives up. */
+  outageMs: 10 * minute,
+};
+
+/** Shared between roles, since they share the provider's rate limit. */
+const throttles = new Map<string, Throttle>();
+
+export async function connectModel(
+  settings: ModelSettings,
+  env: NodeJS.ProcessEnv = process.env,
+  patience = defaultPatience,
+): Promise<Model> {
+  const key = checkedKey(settings, env);
+  const refused = new Set<string>();
+  const provider = await loadProvider(settings, key.value, refused);
+  const endpoint = `${baseUrlOf(settings)} ${settings.name}`;
+  const throttle = throttles.get(endpoint) ?? new Throttle();
+  throttles.set(endpoint, throttle);
+
+  function tryOnce(
+    request: ModelRequest,
+    signal: AbortSignal,
+    timeLimitMs: number,
+  ): Promise<ModelReply | Failure> {
+    return throttle.run(async (slowDown) => {
+      const refusedBefore = refused.size;
+      try {
+        const reply = await attempt(provider, request, signal, { ...patience, timeLimitMs });
+        throttle.succeeded();
+        return reply;
+      } catch (error) {
+        if (error instanceof ModelError) throw error;
+        const failure = diagnose(error, settings, key);
+        if (failure.kind === "rateLimit" && failure.retryAfterMs <= patience.outageMs)
+          slowDown(failure.retryAfterMs);
+        if (
+          settings.provider === "openai-compatible" &&
+          failure.kind === "request" &&
+          error instanceof HttpError
+        ) {
+          for (const field of optionalFields) if (error.message.includes(field)) refused.add(field);
+          if (refused.size > refusedBefore) return { ...failure, kind: "transient" };
+        }
+        return failure;
+      }
+    }, signal);
+  }
+
+  async function complete(
+    request: ModelRequest,
+    signal: AbortSignal,
+    timeLimitMs = Infinity,
+  ): Promise<ModelReply> {
+    // Any number of calls may share one signal.
+    setMaxListeners(0, signal);
+    let failingSince: number | undefined;
+    for (let retries = 0; ; retries++) {
+      const outcome = await tryOnce(request, signal, timeLimitMs);
+      if ("message" in outcome) return outcome;
+      failingSince ??= performance.now();
+      await sleep(retryDelay(outcome, retries, failingSince), undefined, { signal }).catch(() =>
+        signal.throwIfAborted(),
+      );
+    }
+  }
+
+  /** Throws if trying again can't help. */
+  function retryDelay(
+    { kind, cause, advice, retryAfterMs }: Failure,
+    retries: number,
+    since: number,
+  ): number {
+    if (kind !== "transient" && kind !== "rateLimit" && kind !== "offline") {
+      throw new ModelError(kind, `${cause} ${advice}`);
+    }
+    if (kind === "offline" && throttle.lastSuccess < 0)
+      throw new ModelError("unavailable", `${cause} ${advice}`);
+    if (retryAfterMs > patience.outageMs) {
+      const wait = `It asks for a wait of ${Math.ceil(retryAfterMs / minute)} minutes.`;
+      throw new ModelError("unavailable", `${cause} ${wait} ${advice}`);
+    }
+
+    const now = performance.now();
+    const othersSucceed = now - throttle.lastSuccess < patience.outageMs / 2;
+    // A rate limit that lets other calls through will let this one through too.
+    if (now - since > patience.outageMs && !(othersSucceed && kind === "rateLimit")) {
+      throw new ModelError(
+        othersSucceed ? "request" : "unavailable",
+        `${cause} Tried ${retries + 1} times. ${advice}`,
+      );
+    }
+    const backoff = Math.min(patience.firstBackoffMs * 2 ** retries, patience.maxBackoffMs);
+    return Math.max(retryAfterMs, backoff * (0.5 + Math.random() / 2));
+  }
+
+  return { settings, complete };
+}
+
+function checkedKey(settings: ModelSettings, env: NodeJS.ProcessEnv): Key {
+  const key = findKey(settings, env);
+  const advice = `Set ${key.variable}, or run "AHE: Choose Model" in the editor.`;
+  if (!key.value && needsKey(settings)) {
+    throw new ModelError("unavailable", `There is no key for ${baseUrlOf(settings)}. ${advice}`);
+  }
+  if (/[^ -~]/.test(key.value)) {
+    const problem = "holds a line break or another character that no key has";
+    throw new ModelError("unavailable", `The key for ${baseUrlOf(settings)} ${problem}. ${advice}`);
+  }
+  return key;
+}

@@ -1,0 +1,152 @@
+import type { ModelSettings } from "../schema/config.ts";
+import { HttpError } from "./http.ts";
+import { baseUrlOf, type Key } from "./keys.ts";
+import type { ModelErrorKind } from "./model.ts";
+
+export interface Failure {
+  /** `offline` may pass if the endpoint has answered before, and is a wrong address if it has not. */
+  kind: ModelErrorKind | "rateLimit" | "transient" | "offline";
+  /** The endpoint and the cause. Holds no key. */
+  cause: string;
+  advice: string;
+  retryAfterMs: number;
+}
+
+const anyOf = (...patterns: RegExp[]): RegExp =>
+  new RegExp(patterns.map(({ source }) => source).join("|"), "i");
+
+const overflow = anyOf(
+  /context_length_exceeded|exceeds the context window/, // OpenAI
+  /prompt is too long|exceed context limit/, // Anthropic
+  /input token count.{0,40}exceeds the maximum/, // Google
+  /exceeds? the available context size|exceed_context_size|context size has been exceeded/, // llama.cpp
+  /maximum (context|model|prompt) length|context length is only/, // vLLM
+  /exceeds the context length|exceeded max context length/, // Ollama
+  /greater than the context length|context length of only|reached context length/, // LM Studio
+);
+// Not "exceeded your current quota": Google says that of a limit for each minute too.
+const spentCredit =
+  /insufficient_quota|credit balance|insufficient (credits|balance)|API usage limits|PerDay/i;
+const wrongKey = /API_KEY_INVALID|API key (not valid|expired)|invalid_api_key|authentication_error/i;
+const unknownModel = /model_not_found|not a valid model|(invalid|unknown) model|no models loaded/i;
+const wrongSetting = anyOf(
+  /unsupported[ _](parameter|value)|reasoning.effort|thinking.(level|budget)|budget_tokens/,
+  /does not support (tools|thinking|effort)|--jinja|--enable-auto-tool-choice|location is not supported/,
+);
+const badCertificate = /CERT|^ERR_(SSL|TLS)|^UNABLE_TO_|^EPROTO$|^HPE_/;
+const noRoute = /^(ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH|ETIMEDOUT)$/;
+
+/** Errors inside a stream have a type in place of a status. */
+const statusOfType: Record<string, number> = { invalid_request_error: 400, rate_limit_error: 429 };
+
+interface Thrown {
+  message?: string;
+  name?: string;
+  statusCode?: number;
+  code?: string | number;
+  type?: string;
+  responseBody?: string;
+  cause?: Thrown;
+}
+
+/** Says what an error from the network, the server or the SDK means, and what to do about it. */
+export function diagnose(error: unknown, settings: ModelSettings, key: Key): Failure {
+  const thrown = error as Thrown;
+  const root = rootCause(thrown);
+  const code = String(root.code ?? "");
+  const status =
+    thrown.statusCode ?? (/^[45]\d\d$/.test(code) ? Number(code) : statusOfType[thrown.type ?? ""]);
+  const text = [root.message, code, thrown.type, thrown.responseBody].join(" ");
+
+  const answer =
+    error instanceof HttpError ? `HTTP ${status} ${messageIn(error.message)}` : root.message || code;
+  const failure = (kind: Failure["kind"], advice: string): Failure => ({
+    kind,
+    cause: `${settings.name} at ${baseUrlOf(settings)}: ${printable(answer, key.value)}.`,
+    advice,
+    retryAfterMs: error instanceof HttpError ? retryAfterMs(error) : 0,
+  });
+
+  if (code === "ECONNREFUSED") {
+    return failure(
+      "unavailable",
+      "Nothing is listening there. Start the server, or correct baseUrl in ahe.json.",
+    );
+  }
+  if (noRoute.test(code)) return failure("offline", "Check the network, and baseUrl in ahe.json.");
+  if (badCertificate.test(code)) {
+    return failure(
+      "unavailable",
+      "Check http or https in baseUrl. A private certificate needs NODE_EXTRA_CA_CERTS.",
+    );
+  }
+  if (status === 402 || spentCredit.test(text)) {
+    return failure(
+      "unavailable",
+      "The account's credit or quota is spent. Add some, or choose another model.",
+    );
+  }
+  if (status === 401 || status === 403 || wrongKey.test(text)) {
+    const problem = key.value
+      ? `The key in ${key.variable} was refused. Correct it`
+      : `Set ${key.variable} to a key`;
+    return failure("unavailable", `${problem}, or run "AHE: Choose Model" in the editor.`);
+  }
+  if (status === 429) {
+    return /request too large/i.test(text)
+      ? failure("request", "This request alone is over the account's rate limit. Have the limit raised.")
+      : failure("rateLimit", "Try again later, or have the account's rate limit raised.");
+  }
+  if (status === 413 || overflow.test(text)) {
+    return failure("overflow", "The conversation is longer than the model's context.");
+  }
+  if (status === 404 || status === 405 || unknownModel.test(text)) {
+    return failure(
+      "unavailable",
+      "Check the model's name in ahe.json, and baseUrl, which often ends in /v1.",
+    );
+  }
+  if (error instanceof HttpError && error.statusCode < 400) {
+    return failure(
+      "unavailable",
+      "That is no model's stream, and redirects are not followed. Correct baseUrl in ahe.json.",
+    );
+  }
+  if (wrongSetting.test(text))
+    return failure("unavailable", "Change the model's settings in ahe.json, or the server's.");
+  const isRefusal = status !== undefined && status >= 400 && status < 500 && status !== 408 && status !== 409;
+  if (isRefusal || /^AI_(InvalidArgument|InvalidPrompt|Unsupported)/.test(thrown.name ?? "")) {
+    return failure("request", "The request was refused.");
+  }
+  return failure("transient", "Check the server or the provider's status, then run again.");
+}
+
+function rootCause(error: Thrown): Thrown {
+  return error.cause instanceof Error ? rootCause(error.cause) : error;
+}
+
+function messageIn(body: string): string {
+  try {
+    const { error, message, detail } = JSON.parse(body);
+    return [error?.message, error, message, detail].find((field) => typeof field === "string") ?? body;
+  } catch {
+    return body;
+  }
+}
+
+/** One short line without the key, in any of the spellings in which a server might echo it. */
+function printable(text: string, key: string): string {
+  const quoted = JSON.stringify(key).slice(1, -1);
+  const spellings = key ? [key, quoted, quoted.replaceAll("/", "\\/"), encodeURIComponent(key)] : [];
+  return spellings
+    .reduce((rest, spelling) => rest.replaceAll(spelling, "[key]"), text)
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .slice(0, 500)
+    .replace(/[. ]+$/, "");
+}
+
+function retryAfterMs({ headers, message: body }: HttpError): number {
+  const after = headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1] ?? "0";
+  const ms = Number.isNaN(Number(after)) ? Date.parse(after) - Date.now() : Number(after) * 1000;
+  return Math.max(0, Number(headers["retry-after-ms"]) || ms || 0);
+}
