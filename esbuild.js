@@ -46,6 +46,13 @@ await Promise.all([
       js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;',
     },
   }),
+  // The demo runs only from a checkout, so it takes its libraries from node_modules.
+  build({
+    ...node,
+    entryPoints: present({ "demo/model": "src/demo/model.ts", "demo/start": "src/demo/start.ts" }),
+    format: "esm",
+    packages: "external",
+  }),
   copyFile(
     "node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm",
     join(outdir, "quickjs.wasm"),
