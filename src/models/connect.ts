@@ -35,33 +35,11 @@ export async function connectModel(
   const throttle = throttles.get(endpoint) ?? new Throttle();
   throttles.set(endpoint, throttle);
 
-  function tryOnce(
-    request: ModelRequest,
-    signal: AbortSignal,
-    timeLimitMs: number,
-  ): Promise<ModelReply | Failure> {
-    return throttle.run(async (slowDown) => {
-      const refusedBefore = refused.size;
-      try {
-        const reply = await attempt(provider, request, signal, { ...patience, timeLimitMs });
-        throttle.succeeded();
-        return reply;
-      } catch (error) {
-        if (error instanceof ModelError) throw error;
-        const failure = diagnose(error, settings, key);
-        if (failure.kind === "rateLimit" && failure.retryAfterMs <= patience.outageMs)
-          slowDown(failure.retryAfterMs);
-        if (
-          settings.provider === "openai-compatible" &&
-          failure.kind === "request" &&
-          error instanceof HttpError
-        ) {
-          for (const field of optionalFields) if (error.message.includes(field)) refused.add(field);
-          if (refused.size > refusedBefore) return { ...failure, kind: "transient" };
-        }
-        return failure;
-      }
-    }, signal);
+  /** Returns whether the error names an optional field, which later requests then leave out. */
+  function dropRefusedFields(error: unknown, alreadyDropped: number): boolean {
+    if (settings.provider !== "openai-compatible" || !(error instanceof HttpError)) return false;
+    for (const field of optionalFields) if (error.message.includes(field)) refused.add(field);
+    return refused.size > alreadyDropped;
   }
 
   async function complete(
@@ -69,49 +47,64 @@ export async function connectModel(
     signal: AbortSignal,
     timeLimitMs = Infinity,
   ): Promise<ModelReply> {
+    async function tryOnce(slowDown: (pauseMs: number) => void): Promise<ModelReply | Failure> {
+      const alreadyDropped = refused.size;
+      try {
+        const reply = await attempt(provider, request, signal, { ...patience, timeLimitMs });
+        throttle.succeeded();
+        return reply;
+      } catch (error) {
+        if (error instanceof ModelError || signal.aborted) throw error;
+        const failure = diagnose(error, settings, key);
+        if (failure.kind === "rateLimit" && failure.retryAfterMs <= patience.outageMs)
+          slowDown(failure.retryAfterMs);
+        const isMended = failure.kind === "request" && dropRefusedFields(error, alreadyDropped);
+        return isMended ? { ...failure, kind: "transient" } : failure;
+      }
+    }
+
     // Any number of calls may share one signal.
     setMaxListeners(0, signal);
     let failingSince: number | undefined;
     for (let retries = 0; ; retries++) {
-      const outcome = await tryOnce(request, signal, timeLimitMs);
+      const outcome = await throttle.run(tryOnce, signal, retries);
       if ("message" in outcome) return outcome;
       failingSince ??= performance.now();
-      await sleep(retryDelay(outcome, retries, failingSince), undefined, { signal }).catch(() =>
-        signal.throwIfAborted(),
-      );
+      giveUpIfHopeless(outcome, failingSince, throttle.lastSuccess, patience.outageMs);
+      const backoff = Math.min(patience.firstBackoffMs * 2 ** retries, patience.maxBackoffMs);
+      const delay = Math.max(outcome.retryAfterMs, backoff * (0.5 + Math.random() / 2));
+      await sleep(delay, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
-  }
-
-  /** Throws if trying again can't help. */
-  function retryDelay(
-    { kind, cause, advice, retryAfterMs }: Failure,
-    retries: number,
-    since: number,
-  ): number {
-    if (kind !== "transient" && kind !== "rateLimit" && kind !== "offline") {
-      throw new ModelError(kind, `${cause} ${advice}`);
-    }
-    if (kind === "offline" && throttle.lastSuccess < 0)
-      throw new ModelError("unavailable", `${cause} ${advice}`);
-    if (retryAfterMs > patience.outageMs) {
-      const wait = `It asks for a wait of ${Math.ceil(retryAfterMs / minute)} minutes.`;
-      throw new ModelError("unavailable", `${cause} ${wait} ${advice}`);
-    }
-
-    const now = performance.now();
-    const othersSucceed = now - throttle.lastSuccess < patience.outageMs / 2;
-    // A rate limit that lets other calls through will let this one through too.
-    if (now - since > patience.outageMs && !(othersSucceed && kind === "rateLimit")) {
-      throw new ModelError(
-        othersSucceed ? "request" : "unavailable",
-        `${cause} Tried ${retries + 1} times. ${advice}`,
-      );
-    }
-    const backoff = Math.min(patience.firstBackoffMs * 2 ** retries, patience.maxBackoffMs);
-    return Math.max(retryAfterMs, backoff * (0.5 + Math.random() / 2));
   }
 
   return { settings, complete };
+}
+
+function giveUpIfHopeless(
+  failure: Failure,
+  failingSince: number,
+  lastSuccess: number,
+  outageMs: number,
+): void {
+  const { kind, cause, advice, retryAfterMs } = failure;
+  if (kind !== "transient" && kind !== "rateLimit" && kind !== "offline") {
+    throw new ModelError(kind, `${cause} ${advice}`);
+  }
+  if (kind === "offline" && lastSuccess < 0) throw new ModelError("unavailable", `${cause} ${advice}`);
+  if (retryAfterMs > outageMs) {
+    const wait = Math.ceil(retryAfterMs / minute);
+    throw new ModelError("unavailable", `${cause} It asks for a wait of ${wait} minutes. ${advice}`);
+  }
+
+  const now = performance.now();
+  if (now - failingSince <= outageMs) return;
+  const othersSucceed = now - lastSuccess < outageMs / 2;
+  // A rate limit that lets other calls through will let this one through too.
+  if (othersSucceed && kind === "rateLimit") return;
+  throw new ModelError(
+    othersSucceed ? "request" : "unavailable",
+    `${cause} Retrying did not help. ${advice}`,
+  );
 }
 
 function checkedKey(settings: ModelSettings, env: NodeJS.ProcessEnv): Key {

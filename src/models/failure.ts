@@ -20,8 +20,9 @@ const overflow = anyOf(
   /prompt is too long|exceed context limit/, // Anthropic
   /input token count.{0,40}exceeds the maximum/, // Google
   /exceeds? the available context size|exceed_context_size|context size has been exceeded/, // llama.cpp
-  /maximum (context|model|prompt) length|context length is only/, // vLLM
-  /exceeds the context length|exceeded max context length/, // Ollama
+  /maximum (context|model|prompt) length|context length is only/, // vLLM, xAI
+  /reduce the length of the messages/, // Groq
+  /exceeds (the )?context length|exceeded max context length/, // Ollama
   /greater than the context length|context length of only|reached context length/, // LM Studio
 );
 // Not "exceeded your current quota": Google says that of a limit for each minute too.
@@ -30,7 +31,7 @@ const spentCredit =
 const wrongKey = /API_KEY_INVALID|API key (not valid|expired)|invalid_api_key|authentication_error/i;
 const unknownModel = /model_not_found|not a valid model|(invalid|unknown) model|no models loaded/i;
 const wrongSetting = anyOf(
-  /unsupported[ _](parameter|value)|reasoning.effort|thinking.(level|budget)|budget_tokens/,
+  /unsupported[ _](parameter|value)|reasoning.effort|effort level|thinking.(level|budget)|budget_tokens/,
   /does not support (tools|thinking|effort)|--jinja|--enable-auto-tool-choice|location is not supported/,
 );
 const badCertificate = /CERT|^ERR_(SSL|TLS)|^UNABLE_TO_|^EPROTO$|^HPE_/;
@@ -56,7 +57,7 @@ export function diagnose(error: unknown, settings: ModelSettings, key: Key): Fai
   const code = String(root.code ?? "");
   const status =
     thrown.statusCode ?? (/^[45]\d\d$/.test(code) ? Number(code) : statusOfType[thrown.type ?? ""]);
-  const text = [root.message, code, thrown.type, thrown.responseBody].join(" ");
+  const text = [thrown.message, root.message, code, thrown.type, thrown.responseBody].join(" ");
 
   const answer =
     error instanceof HttpError ? `HTTP ${status} ${messageIn(error.message)}` : root.message || code;

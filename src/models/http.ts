@@ -1,6 +1,6 @@
 import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp } from "node:http";
 import { request as requestHttps } from "node:https";
-import { Readable } from "node:stream";
+import { ReadableStream } from "node:stream/web";
 
 const maxErrorLength = 64_000;
 
@@ -25,17 +25,16 @@ export const postForEvents: typeof fetch = async (url, init) => {
   // The SDK writes its key header even when there is no key.
   const headers = Object.entries(init?.headers ?? {}).filter(([, value]) => !/^(Bearer)?\s*$/.test(value));
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    const options = {
-      method: "POST",
-      headers: Object.fromEntries(headers),
-      signal: init?.signal ?? undefined,
-    };
-    request(target, options, resolve).on("error", reject).end(init?.body);
+    init?.signal?.throwIfAborted();
+    const outgoing = request(target, { method: "POST", headers: Object.fromEntries(headers) }, resolve);
+    // Not the `signal` option: just after a response ends, that raises an error which nothing can catch.
+    init?.signal?.addEventListener("abort", () => outgoing.destroy());
+    outgoing.on("error", reject).end(init?.body);
   });
 
   const isDocument = /^(text\/html|application\/json)/.test(response.headers["content-type"] ?? "");
   if (response.statusCode === 200 && !isDocument) {
-    return new Response(Readable.toWeb(response) as ReadableStream);
+    return new Response(ReadableStream.from(response) as globalThis.ReadableStream);
   }
   let body = "";
   for await (const text of response.setEncoding("utf8")) {

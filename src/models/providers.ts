@@ -43,6 +43,8 @@ export async function loadProvider(
   switch (settings.provider) {
     case "openai": {
       const { createOpenAI } = await import("@ai-sdk/openai");
+      // The SDK drops the effort for a name that it doesn't know, such as a gateway's alias.
+      const forceReasoning = reasoningEffort && reasoningEffort !== "none" ? true : undefined;
       return {
         sdk: createOpenAI(connection).responses(name),
         callOptions(request): LanguageModelV3CallOptions {
@@ -51,14 +53,16 @@ export async function loadProvider(
             ...options,
             // Left unsaid, the Responses API makes every optional parameter required.
             tools: options.tools?.map((tool) => ({ ...tool, strict: false })),
-            providerOptions: { openai: { store: false, reasoningEffort, promptCacheKey: cacheKey(request) } },
+            providerOptions: {
+              openai: { store: false, reasoningEffort, forceReasoning, promptCacheKey: cacheKey(request) },
+            },
           };
         },
       };
     }
     case "anthropic": {
       const { createAnthropic } = await import("@ai-sdk/anthropic");
-      const mayThink = reasoningEffort ? reasoningEffort !== "none" : /claude-[a-z]+-[5-9]/.test(name);
+      const mayThink = reasoningEffort ? reasoningEffort !== "none" : /claude-(?!3|\w+-4)/.test(name);
       return {
         sdk: createAnthropic(connection)(name),
         callOptions(request): LanguageModelV3CallOptions {
@@ -148,7 +152,7 @@ function claudeThinking({ name, reasoningEffort: effort }: ModelSettings): JSONO
   if (!effort || (effort === "none" && binding)) return { thinking: binding, effort: effort && "low" };
   if (effort === "none") return { thinking: { type: "disabled" } };
 
-  const isAdaptive = /claude-[a-z]+-(4-[6-9]|[5-9])/.test(name);
+  const isAdaptive = /claude-(?!3|\w+-4(?!-[6-9]))/.test(name);
   if (!isAdaptive) return { thinking: { type: "enabled", budgetTokens: thinkingBudgets[effort] } };
   return {
     thinking: { type: "adaptive", display: "summarized", ...binding },
@@ -160,6 +164,8 @@ function geminiThinking({ name, reasoningEffort: effort }: ModelSettings): JSONO
   if (!effort) return undefined;
   const includeThoughts = effort !== "none";
   if (/gemini-2/.test(name)) return { thinkingBudget: thinkingBudgets[effort], includeThoughts };
-  const nearest: Record<string, string> = { none: "minimal", xhigh: "high", max: "high" };
+  const lowest = /flash/.test(name) ? "minimal" : "low";
+  const highest = /gemini-4-(hydrogen|neon)/.test(name) ? "xhigh" : "high";
+  const nearest: Record<string, string> = { none: lowest, minimal: lowest, xhigh: highest, max: highest };
   return { thinkingLevel: nearest[effort] ?? effort, includeThoughts };
 }

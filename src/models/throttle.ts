@@ -10,8 +10,15 @@ export class Throttle {
   #lowerings = 0;
   #pausedUntil = 0;
 
-  /** `call` uses `slowDown` to report a rate limit, with the pause that the server asked for. */
-  run<T>(call: (slowDown: (pauseMs: number) => void) => Promise<T>, signal: AbortSignal): Promise<T> {
+  /**
+   * `call` uses `slowDown` to report a rate limit, with the pause that the server asked for.
+   * A call with more retries goes first, so that none starves and a lasting outage is noticed in time.
+   */
+  run<T>(
+    call: (slowDown: (pauseMs: number) => void) => Promise<T>,
+    signal: AbortSignal,
+    retries: number,
+  ): Promise<T> {
     return this.#queue.add(
       async () => {
         while (performance.now() < this.#pausedUntil) {
@@ -26,7 +33,7 @@ export class Throttle {
           this.#setLimit(Math.min(this.#limit, this.#queue.pending) / 2);
         });
       },
-      { signal },
+      { signal, priority: retries },
     );
   }
 

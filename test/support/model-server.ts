@@ -10,6 +10,8 @@ import { type Conversation, formats, type Provider, type WireReply } from "../mo
 export interface ScriptRequest extends Conversation {
   provider: Provider;
   headers: IncomingHttpHeaders;
+  /** Settles when the answer is complete or the client has hung up. */
+  closed: Promise<void>;
   // biome-ignore lint/suspicious/noExplicitAny: tests look at any part of the provider's JSON.
   body: any;
 }
@@ -61,10 +63,17 @@ export async function startModelServer(script: Script): Promise<ModelServer> {
     const path = incoming.url ?? "";
     const provider = (Object.keys(formats) as Provider[]).find((name) => formats[name].path.test(path));
     if (!provider) return refuse(response, "openai", { status: 404, message: `No route ${path}` });
+    const closed = new Promise<void>((resolve) => response.on("close", resolve));
     try {
       const bytes = await buffer(incoming);
       const body = JSON.parse(bytes.toString());
-      const request = { ...formats[provider].decode(body, path), provider, headers: incoming.headers, body };
+      const request = {
+        ...formats[provider].decode(body, path),
+        provider,
+        headers: incoming.headers,
+        body,
+        closed,
+      };
       requests.push(request);
       const answer = await script(request);
       if ("status" in answer) return refuse(response, provider, answer);
