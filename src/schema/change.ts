@@ -1,11 +1,12 @@
 import * as z from "zod";
+import { Citation } from "./evidence.ts";
 
 /** A harness as text, by path below the harness folder, with forward slashes. */
 export type HarnessFiles = ReadonlyMap<string, string>;
 
 export const Contract = z.object({
   title: z.string(),
-  evidence: z.array(z.object({ task: z.string(), attempt: z.int(), step: z.int() })),
+  evidence: z.array(Citation),
   rootCause: z.string(),
   fix: z.string(),
   predictedFixes: z.array(z.string()),
@@ -38,3 +39,12 @@ export type Change = z.infer<typeof Change>;
  * `rejected`: not in the working tree. `edited`: its lines were since rewritten or partly removed.
  */
 export type ChangeState = "pending" | "accepted" | "rejected" | "edited";
+
+/** A change, then those of `others` that build on it, directly or not. `others` must be oldest first. */
+export function withDependents(change: Change, others: Change[]): Change[] {
+  const group = [change];
+  for (const other of others) {
+    if (group.some(({ id }) => other.dependsOn.includes(id))) group.push(other);
+  }
+  return group;
+}

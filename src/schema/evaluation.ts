@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { Usage } from "./message.ts";
+import { Outcome, Purpose, Setup } from "./trial.ts";
+
+export const Plan = z.object({
+  setup: Setup,
+  purpose: Purpose,
+  tasks: z.array(z.object({ name: z.string(), digest: z.string(), attempts: z.int(), heldOut: z.boolean() })),
+});
+export type Plan = z.infer<typeof Plan>;
+
+const Slot = z.object({ task: z.string(), attempt: z.int(), trial: z.string() });
+
+/** A finished attempt, with enough of its trial for scores and trees. */
+export const Attempt = Slot.extend({
+  outcome: Outcome,
+  usage: Usage,
+  seconds: z.number(),
+  error: z.string().optional(),
+});
+export type Attempt = z.infer<typeof Attempt>;
+
+/** One line of an evaluation's log. A later line for the same attempt replaces an earlier one. */
+export const EvaluationEvent = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("plan"), format: z.literal(1), plan: Plan }),
+  Slot.extend({ type: z.literal("began") }),
+  Attempt.extend({ type: z.literal("ended") }),
+]);
+export type EvaluationEvent = z.infer<typeof EvaluationEvent>;
+
+export interface Evaluation {
+  id: string;
+  plan: Plan;
+  /** In the order of the plan. */
+  attempts: Attempt[];
+  /** Running now, or cut short. */
+  unfinished: z.infer<typeof Slot>[];
+}
+
+export const Score = z.object({
+  trials: z.int(),
+  passes: z.int(),
+  errors: z.int(),
+  /** The mean over tasks of the share of attempts that passed, errors left out. Null if all were errors. */
+  passAt1: z.number().nullable(),
+  /** The same with errors as failures, as the paper counts. */
+  passAt1WithErrors: z.number(),
+  tokens: z.number(),
+});
+export type Score = z.infer<typeof Score>;

@@ -1,0 +1,18 @@
+/** Keeps the start and the end, where commands say what they do and how it went. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const half = Math.floor(limit / 2);
+  return `${text.slice(0, half)} [… ${text.length - 2 * half} characters …] ${text.slice(-half)}`;
+}
+
+export function oneLine(text: string, limit: number): string {
+  return clip(text.trim(), limit).replace(/\s+/g, " ");
+}
+
+export function count(number: number, noun: string): string {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function percent(share: number | null): string {
+  return share === null ? "unknown" : `${Math.round(share * 1000) / 10}%`;
+}
