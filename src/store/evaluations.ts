@@ -1,0 +1,32 @@
+import { join } from "node:path";
+import { type Attempt, type Evaluation, EvaluationEvent } from "../schema/evaluation.ts";
+import { type Log, numberedFiles, openLog, readLog } from "./files.ts";
+import type { Store } from "./store.ts";
+
+const logPath = (store: Store, id: string): string => join(store.folder, "evaluations", `${id}.jsonl`);
+
+export function openEvaluationLog(store: Store, id: string): Promise<Log<EvaluationEvent>> {
+  return openLog(logPath(store, id));
+}
+
+export async function readEvaluation(store: Store, id: string): Promise<Evaluation | undefined> {
+  const [first, ...events] = await readLog(logPath(store, id), EvaluationEvent);
+  if (first?.type !== "plan") return undefined;
+  const latest = new Map<string, EvaluationEvent>();
+  for (const event of events) if (event.type !== "plan") latest.set(`${event.attempt} ${event.task}`, event);
+
+  const evaluation: Evaluation = { id, plan: first.plan, attempts: [], unfinished: [] };
+  for (const task of first.plan.tasks) {
+    for (let attempt = 1; attempt <= task.attempts; attempt++) {
+      const event = latest.get(`${attempt} ${task.name}`);
+      if (event?.type === "began") evaluation.unfinished.push(event);
+      if (event?.type === "ended") evaluation.attempts.push(event satisfies Attempt);
+    }
+  }
+  return evaluation;
+}
+
+/** The evaluations that were run on their own, outside any round, are "eval-1", "eval-2" and so on. */
+export function listEvals(store: Store): Promise<number[]> {
+  return numberedFiles(join(store.folder, "evaluations"), /^eval-(\d+)\.jsonl$/);
+}

@@ -1,0 +1,63 @@
+import { appendFileSync, closeSync, mkdirSync, openSync } from "node:fs";
+import { mkdir, readdir, readFile, truncate } from "node:fs/promises";
+import { dirname } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import * as z from "zod";
+import { parseFile } from "../schema/parse.ts";
+
+export function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== "ENOENT") throw error;
+  return undefined;
+}
+
+function decode(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  if (z.object({ format: z.number().gt(1) }).safeParse(value).success) {
+    throw new Error("was written by a newer version of AHE. Update AHE to open it.");
+  }
+  return value;
+}
+
+export async function readDocument<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  const text = await readFile(path, "utf8").catch(unlessMissing);
+  return text === undefined ? undefined : parseFile(path, text, decode, schema);
+}
+
+export async function writeDocument(path: string, document: { format: 1 }): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  await writeFileAtomic(path, JSON.stringify(document));
+}
+
+/** A log has one JSON value on each line. A last line without its newline is still being written, or was cut off. */
+export async function readLog<T>(path: string, schema: z.ZodType<T>): Promise<T[]> {
+  const text = (await readFile(path, "utf8").catch(unlessMissing)) ?? "";
+  return text
+    .split("\n")
+    .slice(0, -1)
+    .map((line, index) => parseFile(`${path}:${index + 1}`, line, decode, schema));
+}
+
+export interface Log<T> extends Disposable {
+  /** Synchronous, so that lines keep their order and survive the death of the process. */
+  append(record: T): void;
+}
+
+export async function openLog<T>(path: string): Promise<Log<T>> {
+  const bytes = await readFile(path).catch(unlessMissing);
+  if (bytes) await truncate(path, bytes.lastIndexOf("\n") + 1);
+  else mkdirSync(dirname(path), { recursive: true });
+  const file = openSync(path, "a");
+  return {
+    append: (record) => appendFileSync(file, `${JSON.stringify(record)}\n`),
+    [Symbol.dispose]: () => closeSync(file),
+  };
+}
+
+/** The numbers of the files in a folder that match a pattern such as /^(\d+)\.json$/, in order. */
+export async function numberedFiles(folder: string, pattern: RegExp): Promise<number[]> {
+  const names = (await readdir(folder).catch(unlessMissing)) ?? [];
+  return names
+    .flatMap((name) => pattern.exec(name)?.[1] ?? [])
+    .map(Number)
+    .sort((a, b) => a - b);
+}

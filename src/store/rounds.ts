@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import { Round } from "../schema/round.ts";
+import { numberedFiles, readDocument, writeDocument } from "./files.ts";
+import type { Store } from "./store.ts";
+
+const roundPath = (store: Store, number: number): string => join(store.folder, "rounds", `${number}.json`);
+
+export function saveRound(store: Store, round: Round): Promise<void> {
+  return writeDocument(roundPath(store, round.number), round);
+}
+
+export function readRound(store: Store, number: number): Promise<Round | undefined> {
+  return readDocument(roundPath(store, number), Round);
+}
+
+/** Oldest first. */
+export async function readRounds(store: Store): Promise<Round[]> {
+  const numbers = await numberedFiles(join(store.folder, "rounds"), /^(\d+)\.json$/);
+  const rounds = await Promise.all(numbers.map((number) => readRound(store, number)));
+  return rounds.filter((round) => round !== undefined);
+}

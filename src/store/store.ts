@@ -1,0 +1,17 @@
+import { createHash } from "node:crypto";
+import { join, relative, sep } from "node:path";
+import type { Repository } from "../git/repository.ts";
+
+export interface Store {
+  folder: string;
+}
+
+export function shortHash(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
+}
+
+/** One for each ahe.json, under git's common directory: `git clean` can't erase it, and worktrees share it. */
+export function storeOf(repo: Repository, workspaceFolder: string): Store {
+  const place = relative(repo.root, workspaceFolder).replaceAll(sep, "/");
+  return { folder: join(repo.commonDir, "ahe", place ? shortHash(place) : "root") };
+}

@@ -1,0 +1,42 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { Report } from "../schema/evidence.ts";
+import { Entry } from "../schema/journal.ts";
+import { Trial } from "../schema/trial.ts";
+import { type Log, openLog, readDocument, readLog, writeDocument } from "./files.ts";
+import { type Store, shortHash } from "./store.ts";
+
+const trialPath = (store: Store, id: string): string => join(store.folder, "trials", id, "trial.json");
+const journalPath = (store: Store, id: string): string => join(store.folder, "trials", id, "journal.jsonl");
+const reportPath = (store: Store, trials: string[]): string =>
+  join(store.folder, "reports", `${shortHash(trials)}.json`);
+
+export function newTrialId(): string {
+  return `${Date.now().toString(36)}-${randomBytes(4).toString("hex")}`;
+}
+
+export function openJournal(store: Store, id: string): Promise<Log<Entry>> {
+  return openLog(journalPath(store, id));
+}
+
+export function readJournal(store: Store, id: string): Promise<Entry[]> {
+  return readLog(journalPath(store, id), Entry);
+}
+
+export function saveTrial(store: Store, trial: Trial): Promise<void> {
+  return writeDocument(trialPath(store, trial.id), trial);
+}
+
+/** Undefined until the trial has ended. */
+export function readTrial(store: Store, id: string): Promise<Trial | undefined> {
+  return readDocument(trialPath(store, id), Trial);
+}
+
+/** A report belongs to the trials that it is about, so that they are never analysed twice. */
+export function saveReport(store: Store, trials: string[], report: Report): Promise<void> {
+  return writeDocument(reportPath(store, trials), report);
+}
+
+export function readReport(store: Store, trials: string[]): Promise<Report | undefined> {
+  return readDocument(reportPath(store, trials), Report);
+}

@@ -1,0 +1,144 @@
+import { randomInt } from "node:crypto";
+import type { Harness } from "../harness/read.ts";
+import { type Model, ModelError } from "../models/model.ts";
+import { type Backend, type Sandbox, SandboxDamaged } from "../sandbox/sandbox.ts";
+import type { End, Entry, Start } from "../schema/journal.ts";
+import { totalUsage } from "../schema/message.ts";
+import { messageOf } from "../schema/parse.ts";
+import type { Purpose, Setup, Trial } from "../schema/trial.ts";
+import type { Store } from "../store/store.ts";
+import { openJournal, saveTrial } from "../store/trials.ts";
+import { packScripts } from "../tasks/files.ts";
+import type { Task } from "../tasks/task.ts";
+import { type Doors, drive } from "./drive.ts";
+import { liveDoors } from "./live-doors.ts";
+import { setUp } from "./set-up.ts";
+import { verify } from "./verifier.ts";
+
+/** What all trials of one evaluation share. */
+export interface Bench {
+  store: Store;
+  backend: Backend;
+  /** The label on our sandboxes. */
+  owner: string;
+  setup: Setup;
+  purpose: Purpose;
+  harness?: Harness;
+  model?: Model;
+  signal: AbortSignal;
+}
+
+const UNLIMITED_SEC = 24 * 3600;
+
+/** Runs one trial and saves it. Rejects, saving nothing, only if the whole run must stop. */
+export async function runTrial(bench: Bench, task: Task, id: string): Promise<Trial> {
+  const { store, backend, setup, signal } = bench;
+  const began = performance.now();
+  const trial: Trial = {
+    format: 1,
+    id,
+    task: task.name,
+    taskDigest: task.digest,
+    setup,
+    origin: { kind: "fresh" },
+    purpose: bench.purpose,
+    startedAt: new Date().toISOString(),
+    seconds: 0,
+    outcome: "fail",
+    steps: 0,
+    usage: totalUsage([]),
+  };
+
+  using journal = await openJournal(store, id);
+  function write(entry: Entry): void {
+    journal.append(entry);
+    if (entry.type !== "reply") return;
+    trial.steps++;
+    trial.usage = totalUsage([trial.usage, entry.usage]);
+  }
+
+  let sandbox: Sandbox | undefined;
+  try {
+    trial.image = await backend.prepare(task.environment, signal);
+    sandbox = await backend.start(trial.image, task.environment, bench.owner, signal);
+    await setUp(sandbox, task, signal);
+    const { reason, detail } = await runAgent(bench, task, sandbox, write);
+    trial.end = { reason, detail };
+    // An agent that ran out of time or context may have solved the task all the same.
+    if (reason !== "harness crash" && reason !== "sandbox damaged")
+      Object.assign(trial, await verify(sandbox, task, signal));
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof ModelError && error.kind === "unavailable") throw error;
+    if (error instanceof SandboxDamaged && trial.end)
+      trial.end = { reason: "sandbox damaged", detail: error.message };
+    else {
+      // If the engine itself is gone, every other trial would end the same way.
+      await backend.probe();
+      Object.assign(trial, { outcome: "error", error: messageOf(error) });
+    }
+  } finally {
+    // One that can't be removed now is an orphan, which the next run removes.
+    await sandbox?.stop().catch(() => {});
+  }
+
+  trial.seconds = Math.round(performance.now() - began) / 1000;
+  await saveTrial(store, trial);
+  return trial;
+}
+
+async function runAgent(
+  bench: Bench,
+  task: Task,
+  sandbox: Sandbox,
+  write: (entry: Entry) => void,
+): Promise<End> {
+  const { setup, harness, model, signal } = bench;
+  const start: Start = {
+    type: "start",
+    format: 1,
+    instruction: task.instruction,
+    seed: randomInt(2 ** 32),
+    epoch: Date.now(),
+  };
+  const limits = {
+    ...setup.limits,
+    timeoutSec: setup.limits.timeoutSec ?? task.agent.timeoutSec ?? UNLIMITED_SEC,
+  };
+  const env =
+    setup.agent === "oracle" ? { DEBIAN_FRONTEND: "noninteractive", ...task.solution?.env } : undefined;
+  const doors = liveDoors({ model, sandbox, user: task.agent.user, env, limits, signal });
+  try {
+    if (harness) return await drive(harness, start, doors, write);
+    write(start);
+    const end = (setup.agent === "oracle" && (await runSolution(task, sandbox, doors, write))) || FINISHED;
+    write(end);
+    return end;
+  } finally {
+    await doors.close();
+  }
+}
+
+const FINISHED: End = { type: "end", reason: "finished" };
+
+async function runSolution(
+  task: Task,
+  sandbox: Sandbox,
+  doors: Doors,
+  write: (entry: Entry) => void,
+): Promise<End> {
+  if (!task.solution) throw new Error("The oracle agent needs solution/solve.sh, which this task lacks.");
+  await sandbox.upload(await packScripts(task.folder, "solution"), "/solution");
+  const request = {
+    type: "command",
+    id: 1,
+    by: "oracle",
+    command: "/solution/solve.sh",
+    timeoutSec: UNLIMITED_SEC,
+  } as const;
+  write(request);
+  const answer = await doors.next([request]);
+  if (answer.type === "end") return answer;
+  write(answer);
+  return answer.type === "output" && answer.timedOut ? { type: "end", reason: "time limit" } : FINISHED;
+}
