@@ -1,0 +1,140 @@
+import * as z from "zod";
+import apiTypes from "../../harness/ahe.d.ts?raw";
+import { readingTools, runAnalyst } from "../agent/analyst.ts";
+import { defineTool } from "../agent/loop.ts";
+import { citationSchema } from "../evidence/debugger.ts";
+import { citationFault } from "../evidence/load.ts";
+import { overviewText, passedText, taskDocuments } from "../evidence/text.ts";
+import { isSupportFile } from "../harness/layout.ts";
+import type { Model } from "../models/model.ts";
+import type { Contract, HarnessFiles } from "../schema/change.ts";
+import type { Overview, TaskEvidence } from "../schema/evidence.ts";
+import { messageOf } from "../schema/parse.ts";
+import { clip, oneLine } from "../schema/text.ts";
+import { checkHarness } from "../trial/drive.ts";
+import system from "./prompt.md?raw";
+import { editingTools, editsBetween, HARNESS_FOLDER, type Scratch } from "./scratch.ts";
+
+const MAX_STEPS = 40;
+const MAX_CHANGES = 5;
+
+export interface Briefing {
+  harness: HarnessFiles;
+  evidence: TaskEvidence[];
+  overview?: Overview;
+  /** Earlier changes, with what became of them. */
+  history: string;
+  /** Gets each change as soon as it is valid, so that it outlives a later failure. */
+  onChange(edits: Map<string, string | undefined>, contract: Contract): Promise<void>;
+}
+
+function contractSchema(evidence: TaskEvidence[]): z.ZodType<Contract> {
+  const text = z.string().trim().min(1);
+  const tasks = z.array(z.enum(evidence.map(({ task }) => task)));
+  return z.object({
+    title: text.max(100).describe("A short commit subject."),
+    evidence: z.array(citationSchema(evidence)).min(1).describe("Steps that show the problem."),
+    rootCause: text,
+    fix: text.describe("How your edit removes that cause."),
+    predictedFixes: tasks.min(1).describe("Tasks that will pass more often."),
+    atRisk: tasks.describe("Other tasks that might pass less often."),
+  });
+}
+
+function openingPrompt({ harness, evidence, overview, history }: Briefing): string {
+  const files = [...harness]
+    .filter(([path]) => !isSupportFile(path))
+    .map(([path, text]) => `- ${HARNESS_FOLDER}${path} (${text ? `${text.length} characters` : "empty"})`);
+  const tasks = evidence.map(
+    (entry) =>
+      `- ${entry.task}: ${passedText(entry)}. ${oneLine(entry.report?.summary ?? "", Math.max(60, 12_000 / evidence.length))}`,
+  );
+  return [
+    `# Harness\n${files.join("\n")}`,
+    `# Tasks\nEach has its report, attempts and steps in evidence/TASK/.\n${tasks.join("\n")}`,
+    overview && `# Overview\n${overviewText(overview)}`,
+    history && `# History\nAll of it is in history.md.\n${clip(history, 4000)}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** Returns the evolver's closing word. Edits that it never handed in are dropped. */
+export async function runEvolver(briefing: Briefing, model: Model, signal: AbortSignal): Promise<string> {
+  const { evidence } = briefing;
+  const scratch: Scratch = new Map(briefing.harness);
+  let submitted: HarnessFiles = briefing.harness;
+  let changes = 0;
+  let wasWarned = false;
+  let closing: string | undefined;
+
+  const submit = defineTool(
+    "submit_change",
+    "Hand in the edits made since the last change, as one change.",
+    contractSchema(evidence),
+    async (contract) => {
+      const edits = editsBetween(submitted, scratch);
+      if (!edits.size)
+        return { error: "Nothing is edited yet. Edit the harness first, with write or replace." };
+      const error =
+        citationFault(evidence, contract.evidence) ??
+        (await checkHarness(scratch).then(
+          () => undefined,
+          (fault) =>
+            `The harness doesn't load. Repair it and submit again. ${HARNESS_FOLDER}${messageOf(fault)}`,
+        ));
+      if (error) return { error };
+
+      const predictedFixes = [...new Set(contract.predictedFixes)];
+      const atRisk = [...new Set(contract.atRisk)].filter((task) => !predictedFixes.includes(task));
+      await briefing.onChange(edits, {
+        ...contract,
+        title: oneLine(contract.title, 100),
+        predictedFixes,
+        atRisk,
+      });
+      submitted = new Map(scratch);
+      if (++changes === MAX_CHANGES)
+        closing = `The evolver reached the limit of ${MAX_CHANGES} changes in a round.`;
+      return "The change is handed in. Make another, or call finish.";
+    },
+  );
+
+  const finish = defineTool(
+    "finish",
+    "End your work.",
+    z.object({ note: z.string().describe("A sentence for the developer.") }),
+    async ({ note }) => {
+      if (editsBetween(submitted, scratch).size && !wasWarned) {
+        wasWarned = true;
+        return {
+          error: "Your last edits are not handed in. Call submit_change, or finish again to drop them.",
+        };
+      }
+      closing = note;
+      return "Finished.";
+    },
+  );
+
+  const record: [string, string][] = [
+    ["api.d.ts", apiTypes],
+    ["history.md", briefing.history],
+    ...evidence.flatMap((entry) => taskDocuments(entry, `evidence/${entry.task}/`)),
+  ];
+  const documents = (): Map<string, string> =>
+    new Map([
+      ...[...scratch]
+        .filter(([path]) => !isSupportFile(path))
+        .map(([path, text]) => [HARNESS_FOLDER + path, text] as const),
+      ...record,
+    ]);
+
+  const tools = [...readingTools(documents), ...editingTools(scratch), submit, finish];
+  const isDone = (): boolean => closing !== undefined;
+  await runAnalyst(
+    { system, prompt: openingPrompt(briefing), tools, maxSteps: MAX_STEPS, finalTool: "finish", isDone },
+    model,
+    signal,
+  );
+  return closing ?? "";
+}

@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { defineTool, type Tool } from "../agent/loop.ts";
+import { componentAt, LAYOUT } from "../harness/layout.ts";
+import type { HarnessFiles } from "../schema/change.ts";
+
+export const HARNESS_FOLDER = "harness/";
+const MAX_FILE_CHARACTERS = 100_000;
+
+/** The evolver's copy of the harness. It exists only in memory, so no path can lead anywhere else. */
+export type Scratch = Map<string, string>;
+
+/** The files that differ, with undefined for those that were deleted. */
+export function editsBetween(before: HarnessFiles, after: HarnessFiles): Map<string, string | undefined> {
+  const paths = [...new Set([...before.keys(), ...after.keys()])];
+  return new Map(
+    paths.filter((path) => before.get(path) !== after.get(path)).map((path) => [path, after.get(path)]),
+  );
+}
+
+export function editingTools(scratch: Scratch): Tool[] {
+  /** `next` gets the file's text and returns the new one, undefined to delete it, or an error. */
+  function update(
+    given: string,
+    next: (text?: string) => string | undefined | { error: string },
+  ): string | { error: string } {
+    const path = given.replace(/^\.?\//, "").slice(HARNESS_FOLDER.length);
+    if (!given.endsWith(HARNESS_FOLDER + path) || !componentAt(path)) {
+      return { error: `You can edit only these files, below ${HARNESS_FOLDER}: ${LAYOUT}.` };
+    }
+    const twin = [...scratch.keys()].find(
+      (other) => other !== path && other.toLowerCase() === path.toLowerCase(),
+    );
+    if (twin) return { error: `${HARNESS_FOLDER}${twin} differs from that name only in letter case.` };
+
+    const text = next(scratch.get(path));
+    if (typeof text === "object") return text;
+    if (text === undefined) scratch.delete(path);
+    else if (text.length > MAX_FILE_CHARACTERS)
+      return { error: `A file can have at most ${MAX_FILE_CHARACTERS} characters.` };
+    else scratch.set(path, text.replaceAll("\r\n", "\n").replace(/([^\n])$/, "$1\n"));
+    return "Done. When this change is complete, call submit_change.";
+  }
+
+  const missing = (path: string): { error: string } => ({ error: `There is no ${path}.` });
+  return [
+    defineTool(
+      "write",
+      "Create or replace a harness file.",
+      z.object({ path: z.string(), content: z.string() }),
+      async ({ path, content }) => update(path, () => content),
+    ),
+    defineTool(
+      "replace",
+      "Replace a text that occurs once in a harness file.",
+      z.object({ path: z.string(), old: z.string().min(1), new: z.string() }),
+      async (input) =>
+        update(input.path, (text) => {
+          const parts = text?.split(input.old);
+          if (!parts) return missing(input.path);
+          return parts.length === 2
+            ? parts.join(input.new)
+            : { error: `That text occurs ${parts.length - 1} times in ${input.path}.` };
+        }),
+    ),
+    defineTool("delete", "Delete a harness file.", z.object({ path: z.string() }), async ({ path }) =>
+      update(path, (text) => (text === undefined ? missing(path) : undefined)),
+    ),
+  ];
+}

@@ -1,0 +1,47 @@
+import { writeOverview, writeReport } from "../evidence/debugger.ts";
+import { loadTaskEvidence, trialIds } from "../evidence/load.ts";
+import type { TaskEvidence } from "../schema/evidence.ts";
+import { messageOf } from "../schema/parse.ts";
+import { saveReport } from "../store/trials.ts";
+import { inParallel } from "../trial/parallel.ts";
+import { type RoundInProgress, rethrowIfFatal } from "./round-in-progress.ts";
+
+/** A task that had only errors says nothing about the harness. */
+export async function roundEvidence({ engine, evaluation }: RoundInProgress): Promise<TaskEvidence[]> {
+  const tasks = new Set(
+    evaluation.attempts.filter(({ outcome }) => outcome !== "error").map(({ task }) => task),
+  );
+  const evidence: TaskEvidence[] = [];
+  for (const task of tasks) evidence.push(await loadTaskEvidence(engine.workspace.store, evaluation, task));
+  return evidence;
+}
+
+export async function distil(now: RoundInProgress): Promise<void> {
+  const { engine, round, models } = now;
+  const evidence = await roundEvidence(now);
+  const notes: string[] = [];
+
+  function giveUp(what: string, error: unknown): undefined {
+    rethrowIfFatal(error, engine.signal);
+    notes.push(`The debugger wrote no ${what}: ${messageOf(error)}`);
+    return undefined;
+  }
+
+  let done = 0;
+  const phase = "Distilling evidence";
+  engine.progress(phase, done, evidence.length + 1);
+  await inParallel(evidence, engine.concurrency, engine.signal, async (entry, signal) => {
+    entry.report ??= await writeReport(entry, models.debugger, signal).catch((error) =>
+      giveUp(`report on ${entry.task}`, error),
+    );
+    if (entry.report) await saveReport(engine.workspace.store, trialIds(entry.attempts), entry.report);
+    engine.progress(phase, ++done, evidence.length + 1);
+  });
+
+  const overview = await writeOverview(evidence, models.debugger, engine.signal).catch((error) =>
+    giveUp("overview", error),
+  );
+  round.evidence = { overview };
+  round.notes.push(...notes);
+  await now.save();
+}

@@ -1,0 +1,104 @@
+import { acceptEdit, applyEdit, EditConflict, rejectEdit } from "../git/changes.ts";
+import { type Change, withDependents } from "../schema/change.ts";
+import { citationText } from "../schema/evidence.ts";
+import type { Round } from "../schema/round.ts";
+import { type ChangeStatus, readStatus } from "./status.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** Lays a round's changes in the working tree, as uncommitted edits. The user's own edits win any conflict. */
+export async function presentChanges({ repo, harnessFolder }: Workspace, round: Round): Promise<void> {
+  const leftOut = new Set<string>();
+  for (const change of round.changes) {
+    if (leftOut.has(change.id)) continue;
+    try {
+      await applyEdit(repo, harnessFolder, change);
+    } catch (error) {
+      if (!(error instanceof EditConflict)) throw error;
+      const ids = withDependents(change, round.changes).map(({ id }) => id);
+      for (const id of ids) leftOut.add(id);
+      round.notes.push(`Not applied, to keep your own edits: ${ids.join(", ")}. ${error.message}`);
+    }
+  }
+}
+
+export function contractText({ contract }: Change): string {
+  const parts = {
+    "Root cause": contract.rootCause,
+    Fix: contract.fix,
+    Evidence: contract.evidence.map(citationText).join("; "),
+    "Should fix": contract.predictedFixes.join(", "),
+    "May break": contract.atRisk.join(", "),
+  };
+  return Object.entries(parts)
+    .flatMap(([label, text]) => (text ? `${label}: ${text}` : []))
+    .join("\n");
+}
+
+/** Checks every id before anything is done. Returns the chosen changes oldest first, and the other pending ones. */
+async function choose(
+  workspace: Workspace,
+  ids: string[],
+): Promise<{ chosen: ChangeStatus[]; others: ChangeStatus[] }> {
+  const { changes } = await readStatus(workspace);
+  const pending = changes.filter(({ state }) => state === "pending");
+  const unknown = ids.find((id) => !changes.some((change) => change.id === id));
+  if (unknown !== undefined) {
+    throw new Error(
+      `There is no change ${unknown}. Pending changes: ${pending.map(({ id }) => id).join(", ") || "none"}.`,
+    );
+  }
+  return {
+    chosen: changes.filter(({ id }) => ids.includes(id)),
+    others: pending.filter(({ id }) => !ids.includes(id)),
+  };
+}
+
+const BY_HAND = "Its lines were edited since, so use git: commit or discard them yourself.";
+
+/** One commit for each change that is not accepted yet. */
+export async function acceptChanges(
+  workspace: Workspace,
+  ids: string[],
+): Promise<{ id: string; commit?: string }[]> {
+  const { chosen, others } = await choose(workspace, ids);
+  for (const { id, state, dependsOn } of chosen) {
+    if (state === "rejected")
+      throw new Error(`Change ${id} is no longer in the working tree, so it can't be accepted.`);
+    if (state === "edited") throw new Error(`Change ${id} can't be accepted. ${BY_HAND}`);
+    const first = others.find((other) => dependsOn.includes(other.id));
+    if (first) throw new Error(`Change ${id} builds on ${first.id}. Accept that first, or both together.`);
+  }
+
+  const accepted: { id: string; commit?: string }[] = [];
+  for (const change of chosen) {
+    const message =
+      `${change.contract.title}\n\n${contractText(change)}\n\nAHE-Change: ${change.id}\n`.replaceAll(
+        "\0",
+        "",
+      );
+    const commit =
+      change.state === "pending"
+        ? await acceptEdit(workspace.repo, workspace.harnessFolder, change, message)
+        : undefined;
+    accepted.push({ id: change.id, commit });
+  }
+  return accepted;
+}
+
+export async function rejectChanges(workspace: Workspace, ids: string[]): Promise<{ id: string }[]> {
+  const { chosen, others } = await choose(workspace, ids);
+  for (const change of chosen) {
+    const { id, state } = change;
+    if (state === "accepted")
+      throw new Error(`Change ${id} is already committed. Take it back with "git revert".`);
+    if (state === "edited") throw new Error(`Change ${id} can't be rejected. ${BY_HAND}`);
+    const [, dependent] = withDependents(change, others);
+    if (dependent)
+      throw new Error(`Change ${dependent.id} builds on ${id}. Reject that first, or both together.`);
+  }
+
+  for (const change of chosen.toReversed()) {
+    if (change.state === "pending") await rejectEdit(workspace.repo, workspace.harnessFolder, change);
+  }
+  return chosen.map(({ id }) => ({ id }));
+}

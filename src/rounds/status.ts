@@ -1,0 +1,50 @@
+import { statesOf } from "../git/changes.ts";
+import type { Change, ChangeState } from "../schema/change.ts";
+import type { Round, Verdict } from "../schema/round.ts";
+import { type Activity, readActivity } from "../store/activity.ts";
+import { readRounds } from "../store/rounds.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface ChangeStatus extends Change {
+  round: number;
+  state: ChangeState;
+  verdict?: Verdict;
+}
+
+export interface Status {
+  /** What an engine is doing in this workspace now, in whichever process. */
+  activity?: Activity;
+  rounds: Round[];
+  /** Those of finished rounds, oldest first. */
+  changes: ChangeStatus[];
+}
+
+export async function changeStatuses(
+  { repo, harnessFolder }: Workspace,
+  rounds: Round[],
+): Promise<ChangeStatus[]> {
+  const changes = rounds.flatMap((round) =>
+    round.changes.map((change) => ({ ...change, round: round.number })),
+  );
+  const verdicts = new Map(
+    rounds.flatMap((round) => round.verdicts ?? []).map((verdict) => [verdict.id, verdict]),
+  );
+  const states = await statesOf(repo, harnessFolder, changes);
+  return changes.map((change, index) => ({
+    ...change,
+    state: states[index] ?? "edited",
+    verdict: verdicts.get(change.id),
+  }));
+}
+
+export async function readStatus(workspace: Workspace): Promise<Status> {
+  const [activity, rounds] = await Promise.all([readActivity(workspace.store), readRounds(workspace.store)]);
+  return {
+    activity,
+    rounds,
+    changes: await changeStatuses(
+      workspace,
+      rounds.filter((round) => round.finishedAt),
+    ),
+  };
+}

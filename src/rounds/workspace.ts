@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { readFile, realpath } from "node:fs/promises";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { openRepository, type Repository } from "../git/repository.ts";
+import { Config } from "../schema/config.ts";
+import { parseFile } from "../schema/parse.ts";
+import { type Store, storeOf } from "../store/store.ts";
+
+export const CONFIG_FILE = "ahe.json";
+
+export interface Workspace {
+  /** The folder that holds ahe.json. */
+  folder: string;
+  harnessFolder: string;
+  config: Config;
+  repo: Repository;
+  store: Store;
+}
+
+export async function existingFolder(dir: string): Promise<string> {
+  if (!existsSync(dir)) throw new Error(`There is no folder ${resolve(dir)}.`);
+  return realpath(dir);
+}
+
+export async function readConfigText(folder: string): Promise<string> {
+  return new TextDecoder().decode(await readFile(join(folder, CONFIG_FILE)));
+}
+
+/** Finds ahe.json in `dir` or above it, inside the repository. */
+export async function openWorkspace(dir: string): Promise<Workspace> {
+  let folder = await existingFolder(dir);
+  const repo = await openRepository(folder);
+  while (!existsSync(join(folder, CONFIG_FILE))) {
+    if (!relative(repo.root, folder) || folder === dirname(folder)) {
+      throw new Error(
+        `There is no ${CONFIG_FILE} in ${resolve(dir)}. Run "ahe init", or "AHE: Initialize Workspace" in the editor.`,
+      );
+    }
+    folder = dirname(folder);
+  }
+
+  const path = join(folder, CONFIG_FILE);
+  const config = parseFile(path, await readConfigText(folder), JSON.parse, Config);
+  const harnessFolder = resolve(folder, config.harness);
+  const place = relative(repo.root, harnessFolder);
+  if (!place || place.split(sep)[0] === ".." || isAbsolute(place)) {
+    throw new Error(`${path}: harness: must be a folder inside the repository.`);
+  }
+  return { folder, harnessFolder, config, repo, store: storeOf(repo, folder) };
+}
+
+/** The harness folder as messages and diffs name it, such as "harness/". */
+export function harnessPrefix({ folder, harnessFolder }: Workspace): string {
+  return `${relative(folder, harnessFolder).replaceAll(sep, "/")}/`;
+}
