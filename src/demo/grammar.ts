@@ -1,16 +1,21 @@
 import type { JsonSchema } from "./wire.ts";
 
-/** JSON as `JSON.stringify` spells it, so that a reply which a client sends back matches the cached tokens. */
+/** JSON in the one spelling of `spaced`, so that a reply which a client sends back matches the cached tokens. */
 export const jsonRules = String.raw`
 char ::= [^"\\\x00-\x1f] | "\\" ["\\nrt]
 string ::= "\"" char* "\""
 number ::= "-"? ("0" | [1-9] [0-9]{0,14}) ("." [0-9]{1,8})?
-object ::= "{" (string ":" value ("," string ":" value)*)? "}"
-value ::= string | number | object | "[" (value ("," value)*)? "]" | "true" | "false" | "null"
+object ::= "{" (string ": " value (", " string ": " value)*)? "}"
+value ::= string | number | object | "[" (value (", " value)*)? "]" | "true" | "false" | "null"
 `;
 
 /** llama.cpp refuses a grammar that counts much further. */
 const maxCount = 1000;
+
+/** One space after each colon and comma. It costs few tokens, and small models write far worse without it. */
+export function spaced(json: string): string {
+  return json.replace(/("(?:[^"\\]|\\.)*")|([:,])\s*/g, (_, string, mark) => string ?? `${mark} `);
+}
 
 export function literal(text: string): string {
   return JSON.stringify(text);
@@ -20,7 +25,7 @@ export function literal(text: string): string {
 export function valueGrammar(schema: JsonSchema | boolean): string {
   if (typeof schema === "boolean") return "value";
   const constants = "const" in schema ? [schema.const] : schema.enum;
-  if (constants) return either(constants.map((value) => literal(JSON.stringify(value))));
+  if (constants) return either(constants.map((value) => literal(spaced(JSON.stringify(value)))));
   const choices = choicesOf(schema);
   if (choices) return either(choices.map(valueGrammar));
   switch (schema.type) {
@@ -55,7 +60,7 @@ export function itemsOf({ items }: JsonSchema): JsonSchema | boolean {
 function objectGrammar({ properties, required = [] }: JsonSchema): string {
   if (!properties) return "object";
   const members = Object.entries(properties).map(([key, schema]) => ({
-    grammar: `${literal(`${JSON.stringify(key)}:`)} ${valueGrammar(schema)}`,
+    grammar: `${literal(`${JSON.stringify(key)}: `)} ${valueGrammar(schema)}`,
     optional: !required.includes(key),
   }));
   // The first member has no comma before it, and may be any of them up to the first required one.
@@ -63,7 +68,7 @@ function objectGrammar({ properties, required = [] }: JsonSchema): string {
   for (const [index, first] of members.entries()) {
     const rest = members
       .slice(index + 1)
-      .map(({ grammar, optional }) => `("," ${grammar})${optional ? "?" : ""}`);
+      .map(({ grammar, optional }) => `(", " ${grammar})${optional ? "?" : ""}`);
     bodies.push([first.grammar, ...rest].join(" "));
     if (!first.optional) return `"{" ${either(bodies)} "}"`;
   }
@@ -75,7 +80,7 @@ function arrayGrammar(schema: JsonSchema): string {
   if (maxItems === 0) return '"[]"';
   const item = valueGrammar(itemsOf(schema));
   const more = count(Math.max(minItems - 1, 0), maxItems && maxItems - 1);
-  return `"[" (${item} ("," ${item})${more})${minItems ? "" : "?"} "]"`;
+  return `"[" (${item} (", " ${item})${more})${minItems ? "" : "?"} "]"`;
 }
 
 function integerGrammar({ minimum, maximum, exclusiveMinimum, exclusiveMaximum }: JsonSchema): string {

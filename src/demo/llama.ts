@@ -31,20 +31,25 @@ export interface LoadedModel {
 
 const defaults = { temperature: 0.4, topP: 0.95, maxTokens: 512 };
 const maxContext = 32_768;
+const bytesPerThread = 50_000_000;
 /** A long prompt is read in pieces of this size, so that a dropped connection soon stops the work. */
 const promptBatch = 256;
 
 export async function loadModel(path: string): Promise<LoadedModel> {
   const llama = await getLlama({ build: "never", logLevel: LlamaLogLevel.error });
-  // The default is at least 4, and threads that outnumber the cores wait for one another.
-  llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
   const model = await llama.loadModel({ modelPath: path }).catch((error) => {
     throw new Error(`${path} could not be loaded as a GGUF model: ${messageOf(error)}`, { cause: error });
   });
   const template = model.fileInfo.metadata.tokenizer.chat_template;
   if (!template) throw new Error(`${path} has no chat template. Use an instruct or chat model.`);
   const chat = new JinjaTemplateChatWrapper({ template, tokenizer: model.tokenizer, reasoning: false });
-  const context = await model.createContext({ contextSize: { max: maxContext } });
+  // Threads spin while they wait for one another, so each needs a core and enough work.
+  const threads = Math.min(
+    llama.cpuMathCores,
+    availableParallelism(),
+    Math.ceil(model.size / bytesPerThread),
+  );
+  const context = await model.createContext({ contextSize: { max: maxContext }, threads });
   const sequence = context.getSequence();
   const closing = closingBias(model);
   const neutral = TokenBias.for(model);

@@ -1,5 +1,5 @@
 import type { ChatHistoryItem } from "node-llama-cpp";
-import { choicesOf, either, itemsOf, jsonRules, literal, valueGrammar } from "./grammar.ts";
+import { choicesOf, either, itemsOf, jsonRules, literal, spaced, valueGrammar } from "./grammar.ts";
 import toolsPrompt from "./tools.md?raw";
 import {
   type ChatRequest,
@@ -10,7 +10,7 @@ import {
   type ToolCall,
 } from "./wire.ts";
 
-// Not every chat template has tool calls, so the model writes `name({"key":1})` or `answer("text")`.
+// Not every chat template has tool calls, so the model writes `name({"key": 1})` or `answer("text")`.
 
 export interface Reply {
   text: string;
@@ -37,7 +37,7 @@ export function toHistory({ messages, tools }: ChatRequest): ChatHistoryItem[] {
 function toTurn({ role, content, tool_calls }: Message, withTools: boolean): ChatHistoryItem {
   if (role === "tool") return { type: "user", text: `Result:\n${content}` };
   if (role !== "assistant") return { type: "user", text: content };
-  const calls = tool_calls?.map(({ function: call }) => `${call.name}(${call.arguments})`) ?? [];
+  const calls = tool_calls?.map(({ function: call }) => `${call.name}(${spaced(call.arguments)})`) ?? [];
   if (calls.length) return { type: "model", response: [[content, ...calls].join("\n").trim()] };
   return { type: "model", response: [withTools ? `answer(${JSON.stringify(content)})` : content] };
 }
@@ -79,7 +79,7 @@ function describeType(schema: JsonSchema | boolean): string {
   if (!schema.properties) return String(schema.type ?? "any");
   const members = Object.entries(schema.properties).map(([key, member]) => {
     const note = typeof member === "object" && member.description ? ` (${member.description.trim()})` : "";
-    return `"${key}"${schema.required?.includes(key) ? "" : "?"}:${describeType(member)}${note}`;
+    return `"${key}"${schema.required?.includes(key) ? "" : "?"}: ${describeType(member)}${note}`;
   });
-  return `{${members.join(",")}}`;
+  return `{${members.join(", ")}}`;
 }
