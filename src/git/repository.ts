@@ -1,0 +1,49 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { GitFailure, gitLine } from "./run.ts";
+
+/** Absolute paths, with symbolic links resolved. */
+export interface Repository {
+  root: string;
+  /** Shared by all worktrees. */
+  commonDir: string;
+  /** This worktree's own: its HEAD, its index and the state of a rebase. */
+  gitDir: string;
+}
+
+export async function openRepository(dir: string): Promise<Repository> {
+  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${dir} is not a folder.`);
+  const cwd = realpathSync.native(dir);
+  const query = ["--show-toplevel", "--git-common-dir", "--git-dir", "--verify", "--quiet", "HEAD"];
+  try {
+    const [root = "", commonDir = "", gitDir = ""] = (await gitLine(cwd, ["rev-parse", ...query])).split(
+      "\n",
+    );
+    return { root: resolve(root), commonDir: resolve(cwd, commonDir), gitDir: resolve(cwd, gitDir) };
+  } catch (error) {
+    throw error instanceof GitFailure ? new Error(whyNotOpen(dir, error), { cause: error }) : error;
+  }
+}
+
+function whyNotOpen(dir: string, { exitCode, output }: GitFailure): string {
+  if (exitCode < 0) return "git is not installed, or not on the PATH. Install git 2.30 or later.";
+  if (exitCode === 1) {
+    return `The git repository at ${dir} has no commit yet. Make one: git commit --allow-empty -m "Start"`;
+  }
+  if (output.includes("safe.directory")) return `git does not trust the repository at ${dir}.\n${output}`;
+  return `${dir} is not in a git repository. Run "git init" there and make a first commit.\n${output}`;
+}
+
+/** The folder's path from the root as git spells it, with a closing slash. The folder need not exist. */
+export function prefixOf(repo: Repository, folder: string): string {
+  const path = relative(repo.root, realPath(folder));
+  if (path === "" || path.split(sep)[0] === ".." || isAbsolute(path)) {
+    throw new Error(`The harness must be a folder inside the repository ${repo.root}, and ${folder} is not.`);
+  }
+  return `${path.replaceAll(sep, "/")}/`;
+}
+
+function realPath(path: string): string {
+  if (existsSync(path)) return realpathSync.native(path);
+  return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+}

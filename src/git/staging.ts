@@ -1,0 +1,51 @@
+import { type Entry, parseRecord, setEntries, type Updates } from "./objects.ts";
+import type { Repository } from "./repository.ts";
+import { git, gitRecords, literal } from "./run.ts";
+
+/** What the user's index says of one folder, by path from the root. */
+export interface IndexListing {
+  entries: Map<string, Entry>;
+  /** Paths with an unresolved conflict. */
+  unmerged: Set<string>;
+  untracked: string[];
+}
+
+export async function listIndex(
+  repo: Repository,
+  prefix: string,
+  scope?: "with untracked",
+): Promise<IndexListing> {
+  const others = scope ? ["--others", "--exclude-standard"] : [];
+  const args = ["ls-files", "-z", "-t", "--stage", ...others, "--", literal(prefix)];
+  const listing: IndexListing = { entries: new Map(), unmerged: new Set(), untracked: [] };
+  for (const record of await gitRecords(repo.root, args)) {
+    if (record.startsWith("? ")) {
+      listing.untracked.push(record.slice(2));
+      continue;
+    }
+    const { fields, path } = parseRecord(record);
+    const [, mode = "", id = "", stage] = fields;
+    listing.entries.set(path, { mode, id });
+    if (stage !== "0") listing.unmerged.add(path);
+  }
+  return listing;
+}
+
+/** Sets entries in the user's index, and marks new files so that `git diff` shows them. */
+export async function updateIndex(
+  repo: Repository,
+  entries: Updates<Entry>,
+  intended: string[],
+): Promise<void> {
+  await setEntries(repo, entries);
+  if (intended.length === 0) return;
+  const args = [
+    "add",
+    "--verbose",
+    "--intent-to-add",
+    "--force",
+    "--pathspec-from-file=-",
+    "--pathspec-file-nul",
+  ];
+  await git(repo.root, args, { input: intended.map((path) => `${literal(path)}\0`).join("") });
+}

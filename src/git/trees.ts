@@ -1,0 +1,178 @@
+import { existsSync, lstatSync, readdirSync, type Stats } from "node:fs";
+import { join, posix } from "node:path";
+import type { Edit, HarnessFiles } from "../schema/change.ts";
+import { diffLines, parseText, spliceText } from "./lines.ts";
+import { mergeFile } from "./merge.ts";
+import {
+  type Entry,
+  type File,
+  findClash,
+  keepTree,
+  listEdits,
+  listTree,
+  PLAIN,
+  readEdits,
+  readPaths,
+  SUBMODULE,
+  SYMLINK,
+  setEntries,
+  storeTree,
+  type Updates,
+} from "./objects.ts";
+import { prefixOf, type Repository } from "./repository.ts";
+import { git, gitLine, gitRecords, literal, withScratch } from "./run.ts";
+import { listIndex } from "./staging.ts";
+
+const MAX_FILES = 1000;
+const MAX_BYTES = 8 * 1024 * 1024;
+
+/** The tree of the folder as it lies in the working tree: what `git add` would take, in a private index. */
+export async function snapshot(repo: Repository, folder: string): Promise<string> {
+  const prefix = prefixOf(repo, folder);
+  if (!statOf(join(repo.root, prefix))?.isDirectory()) {
+    throw new Error(`There is no harness folder at ${folder}. Run "ahe init", or restore the folder.`);
+  }
+  const { entries, untracked } = await listIndex(repo, prefix, "with untracked");
+  const sizes = new Map<string, { size: number }>();
+  for (const path of [...entries.keys(), ...untracked]) {
+    if (path.endsWith("/") || entries.get(path)?.mode === SUBMODULE) throw notAFile(path, SUBMODULE);
+    const stats = statOf(join(repo.root, path));
+    if (stats && !stats.isDirectory()) sizes.set(path, stats);
+  }
+  if (sizes.size === 0) throw new Error(await whyEmpty(repo, folder, prefix));
+  checkLimits(sizes);
+
+  return withScratch(async (scratch) => {
+    const index = join(scratch, "index");
+    // git takes a file's mode, and whether to convert its line ends, from the entry that it already has.
+    await setEntries(repo, new Map([...entries].filter(([path]) => sizes.has(path))), index);
+    const input = [...sizes.keys()].map((path) => `${path}\0`).join("");
+    await git(repo.root, ["update-index", "--verbose", "--add", "--remove", "-z", "--stdin"], {
+      input,
+      index,
+    });
+    return keepTree(repo, await gitLine(repo.root, ["write-tree", `--prefix=${prefix}`], { index }));
+  });
+}
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path);
+  } catch (error) {
+    if (existsSync(path) || (error as NodeJS.ErrnoException).code === "EACCES") throw error;
+    return undefined;
+  }
+}
+
+async function whyEmpty(repo: Repository, folder: string, prefix: string): Promise<string> {
+  const ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", literal(prefix)];
+  if (readdirSync(folder).length > 0 && (await gitRecords(repo.root, ignored)).length > 0) {
+    return `git ignores every file in ${folder}, so its changes can't be tracked. Take it out of .gitignore.`;
+  }
+  return `The harness folder ${folder} is empty. Run "ahe init", or restore its files.`;
+}
+
+function notAFile(path: string, mode: string): Error {
+  const kind = mode === SYMLINK ? "a symbolic link" : "a submodule or a nested repository";
+  return new Error(`${path} is ${kind}. A harness holds only plain files: copy them in.`);
+}
+
+function checkLimits(files: ReadonlyMap<string, { size: number }>): void {
+  const advice = "Move out what the agent does not need, or have git ignore it.";
+  if (files.size > MAX_FILES) {
+    throw new Error(
+      `The harness has ${files.size.toLocaleString("en")} files, and the limit is 1,000. ${advice}`,
+    );
+  }
+  if ([...files.values()].reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) {
+    const [largest] = [...files].reduce((a, b) => (b[1].size > a[1].size ? b : a));
+    throw new Error(`The harness is over the limit of 8 MB, and its largest file is ${largest}. ${advice}`);
+  }
+}
+
+/** The text of every file, without BOM and with LF line ends. */
+export async function readTree(repo: Repository, tree: string): Promise<HarnessFiles> {
+  const entries = await listTree(repo, tree);
+  for (const [path, { mode }] of entries)
+    if (mode === SYMLINK || mode === SUBMODULE) throw notAFile(path, mode);
+  checkLimits(entries);
+  const files = await readPaths(repo, entries, [...entries.keys()]);
+  return new Map([...files].map(([path, file]) => [path, textOf(file)]));
+}
+
+function textOf(file: File | undefined): string {
+  return new TextDecoder().decode(Buffer.from(file?.bytes ?? "", "latin1")).replaceAll("\r\n", "\n");
+}
+
+/** `base` with these files written, or deleted where the text is `undefined`. */
+export async function writeTree(
+  repo: Repository,
+  base: string,
+  edits: ReadonlyMap<string, string | undefined>,
+): Promise<string> {
+  const invalid = [...edits.keys()].find((path) => !path.split("/").every(isValidName));
+  if (invalid !== undefined)
+    throw new Error(`${JSON.stringify(invalid)} is not a valid path in the harness.`);
+  const entries = await listTree(repo, base);
+  const old = await readPaths(repo, entries, [...edits.keys()]);
+  const files = new Map(
+    [...edits].map(([path, text]) => [path, text === undefined ? undefined : rewrite(old.get(path), text)]),
+  );
+  const clash = clashIn(entries, files);
+  if (clash) throw new Error(`${clash[0]} can't be in the harness beside ${clash[1]}. Choose another name.`);
+  return storeTree(repo, entries, files);
+}
+
+/** git drops some of these from a tree without a word, and Windows can't check out the rest. */
+function isValidName(name: string): boolean {
+  return !/^$|^\.git$|^git~1$|[. ]$|[\\:\p{Cc}\p{Cf}]/iu.test(name);
+}
+
+function clashIn(entries: Updates<Entry>, files: Updates): [string, string] | undefined {
+  const paths = [...new Map<string, unknown>([...entries, ...files])].flatMap(([path, kept]) =>
+    kept ? [path] : [],
+  );
+  const added = paths.filter((path) => !entries.has(path));
+  return findClash(paths, added);
+}
+
+/** Replaces only the lines that read differently, so that the others keep their bytes. */
+function rewrite(old: File | undefined, text: string): File {
+  const parse = (decoded: string): ReturnType<typeof parseText> =>
+    parseText(Buffer.from(decoded).toString("latin1"));
+  const wanted = parse(text);
+  const splices = diffLines(parse(textOf(old)).lines, wanted.lines).map(({ base, result }) => ({
+    ...base,
+    lines: wanted.lines.slice(result.start, result.end),
+  }));
+  const bytes = spliceText(parseText(old?.bytes ?? ""), splices, wanted, wanted.unterminated);
+  return { mode: old?.mode ?? PLAIN, bytes };
+}
+
+export async function changedFiles(repo: Repository, edit: Edit): Promise<string[]> {
+  return (await listEdits(repo, [edit])).flat().map(({ path }) => path);
+}
+
+/** A unified diff. `prefix` is the folder to show the paths in, such as "harness". */
+export async function diffText(repo: Repository, edit: Edit, prefix: string): Promise<string> {
+  const sides = [
+    `--src-prefix=${posix.join("a", prefix, "/")}`,
+    `--dst-prefix=${posix.join("b", prefix, "/")}`,
+  ];
+  const format = ["--patch", "--text", "--no-renames", "--abbrev=7", "--indent-heuristic"];
+  return (await git(repo.root, ["diff-tree", "-r", ...format, ...sides, edit.base, edit.result])).toString();
+}
+
+/** `onto` with the edit merged in, or `undefined` on a conflict. Swap base and result to take an edit out. */
+export async function mergeEdit(repo: Repository, edit: Edit, onto: string): Promise<string | undefined> {
+  const [[edited = []], entries] = await Promise.all([readEdits(repo, [edit]), listTree(repo, onto)]);
+  const paths = edited.map(({ path }) => path);
+  const current = await readPaths(repo, entries, paths);
+  const files = new Map<string, File | undefined>();
+  for (const fileEdit of edited) {
+    const { file, conflict } = mergeFile(fileEdit, current.get(fileEdit.path));
+    if (conflict) return undefined;
+    files.set(fileEdit.path, file);
+  }
+  return clashIn(entries, files) ? undefined : storeTree(repo, entries, files);
+}
