@@ -26,7 +26,14 @@ const common = {
   minifySyntax: true,
   minifyWhitespace: true,
 };
-const node = { ...common, platform: "node", target: "node20", external: ["*.node", "vscode"] };
+/** What just-bash loads for JavaScript, SQLite, the network and native codecs. The embedded sandbox has none. */
+const shellExtras = ["run", "sql.js", "guarded-fetch", "@mongodb-js/zstd", "node-liblzma"];
+const node = {
+  ...common,
+  platform: "node",
+  target: "node20",
+  external: ["*.node", "vscode", ...shellExtras],
+};
 const present = (entries) =>
   Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path)));
 

@@ -1,0 +1,78 @@
+import { PassThrough, type Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import type Docker from "dockerode";
+import type { Container, ExecStream } from "./container.ts";
+import { type Engine, onStatus } from "./docker-engine.ts";
+
+/** Kills rather than asks, which would take 10 s. Status 409 means that it is being removed already. */
+export async function removeContainer(container: Docker.Container): Promise<void> {
+  await container.remove({ force: true, v: true }).catch(onStatus(404, 409));
+}
+
+export function dockerContainer(
+  engine: Engine,
+  container: Docker.Container,
+  user: string,
+  workdir: string,
+): Container {
+  return {
+    user,
+    workdir,
+    openBash: (user) => openBash(container, user),
+    async unpack(tar): Promise<void> {
+      await container.putArchive(tar, { path: "/" });
+    },
+    async download(path): Promise<Readable | undefined> {
+      const tar = await container.getArchive({ path }).catch(onStatus(404));
+      // The same status stands for a container that is gone, which is an error.
+      if (!tar) await container.inspect();
+      return tar as Readable | undefined;
+    },
+    howItEnded: () => howItEnded(engine, container),
+    stop: () => removeContainer(container),
+  };
+}
+
+async function openBash(container: Docker.Container, user: string): Promise<ExecStream> {
+  const attached = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
+  const exec = await container.exec({ Cmd: ["bash"], User: user, WorkingDir: "/", ...attached });
+  const socket = await exec.start({ hijack: true, stdin: true });
+  const stdout = new PassThrough();
+  const stderr = new PassThrough();
+  container.modem.demuxStream(socket, stdout, stderr);
+  const close = (): void => void socket.destroy();
+  socket.on("error", close).on("end", close);
+  socket.on("close", () => {
+    stderr.end();
+    stdout.end();
+  });
+  return { stdin: socket, stdout, stderr, close };
+}
+
+async function howItEnded(
+  { docker, host }: Engine,
+  container: Docker.Container,
+): Promise<string | undefined> {
+  try {
+    // A container that is going down counts as running for a moment longer.
+    await container.wait({ abortSignal: AbortSignal.timeout(1000) }).catch(() => {});
+    const { State: state } = await container.inspect();
+    if (state.Paused) throw new Error("it is paused");
+    if (state.Running) return undefined;
+    // A container that ends by itself leaves a "die" event and no "kill". A restarted engine has neither.
+    const filters = { container: [container.id], event: ["die", "kill"] };
+    const until = (await docker.info()).SystemTime;
+    const [since, end] = [state.StartedAt, until].map((time) => Date.parse(time) / 1000);
+    const events = await text(await docker.getEvents({ since, until: end, filters }));
+    const actions = events.split("\n").flatMap((line) => (line ? [JSON.parse(line).Action] : []));
+    if (actions.join() !== "die") throw new Error("it was stopped from outside");
+    return state.OOMKilled
+      ? "it ran out of memory"
+      : `its main process ended with exit code ${state.ExitCode}`;
+  } catch (cause) {
+    throw new Error(
+      `Lost the sandbox's container on the Docker engine at ${host}: ${(cause as Error).message}`,
+      { cause },
+    );
+  }
+}

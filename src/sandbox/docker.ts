@@ -1,0 +1,103 @@
+import { posix } from "node:path";
+import type Docker from "dockerode";
+import { toTar } from "./archive.ts";
+import { ContainerSandbox } from "./container-sandbox.ts";
+import { contextEntries, hasDockerfile } from "./context.ts";
+import { dockerContainer, removeContainer } from "./docker-container.ts";
+import { type Engine, findEngine } from "./docker-engine.ts";
+import { prepareImage } from "./docker-image.ts";
+import type { Backend, Environment, Sandbox } from "./sandbox.ts";
+import { SharedBuilds, unlessAborted } from "./waiting.ts";
+
+const ownerLabel = "ahe.owner";
+const maxProcesses = 4096;
+/** The engine's own minimums. */
+const least = { cpus: 0.01, memoryMb: 6 };
+/** Sleeps for good and reaps orphans, with no child that a command could kill. */
+const sleepForever = ["bash", "-c", "exec 3<> <(:); while :; do read -u 3; done"];
+
+export function dockerBackend(): Backend {
+  const builds = new SharedBuilds();
+  let found: Promise<Engine> | undefined;
+  const engine = (): Promise<Engine> => {
+    found ??= findEngine().catch((error) => {
+      found = undefined;
+      throw error;
+    });
+    return found;
+  };
+
+  return {
+    capabilities: { background: true },
+    async probe(): Promise<{ cpus: number; memoryMb: number }> {
+      found = undefined;
+      const { cpus, memoryMb } = await engine();
+      return { cpus, memoryMb };
+    },
+    prepare: async (environment, signal) =>
+      prepareImage((await unlessAborted(engine(), signal)).docker, builds, environment, signal),
+    start: async (image, environment, owner, signal) =>
+      start(await unlessAborted(engine(), signal), image, environment, owner, signal),
+    async list(owner): Promise<Pick<Sandbox, "stop">[]> {
+      const { docker } = await engine();
+      const containers = await docker.listContainers({
+        all: true,
+        filters: { label: [`${ownerLabel}=${owner}`] },
+      });
+      return containers.map(({ Id }) => ({ stop: () => removeContainer(docker.getContainer(Id)) }));
+    },
+  };
+}
+
+async function start(
+  engine: Engine,
+  image: string,
+  environment: Environment,
+  owner: string,
+  signal: AbortSignal,
+): Promise<Sandbox> {
+  const { Config: config } = await engine.docker.getImage(image).inspect();
+  const workdir = posix.resolve("/", config?.WorkingDir ?? "", environment.workdir ?? "");
+  const settings: Docker.ContainerCreateOptions = {
+    Image: image,
+    Cmd: sleepForever,
+    WorkingDir: workdir,
+    Env: Object.entries(environment.env).map(([name, value]) => `${name}=${value}`),
+    Labels: { [ownerLabel]: owner },
+    HostConfig: hostConfig(engine, environment),
+  };
+  // Given plainly, dockerode repeats the settings in the URL, variables included, which engines and proxies log.
+  // The call is not aborted: that could leave a container that nobody knows of.
+  const container = await engine.docker.createContainer({
+    _query: {},
+    _body: settings,
+  } as Docker.ContainerCreateOptions);
+  const sandbox = new ContainerSandbox(dockerContainer(engine, container, config?.User || "root", workdir));
+  try {
+    signal.throwIfAborted();
+    await container.start();
+    const { folder } = environment;
+    if (folder && !hasDockerfile(folder))
+      await unlessAborted(sandbox.upload(toTar(contextEntries(folder)), workdir), signal);
+    signal.throwIfAborted();
+    return sandbox;
+  } catch (error) {
+    await sandbox.stop().catch(() => {});
+    throw error;
+  }
+}
+
+function hostConfig(engine: Engine, environment: Environment): Docker.HostConfig {
+  const limit = (resource: keyof typeof least, unit: number): number | undefined => {
+    const asked = environment[resource];
+    return asked && Math.round(Math.max(least[resource], Math.min(asked, engine[resource])) * unit);
+  };
+  return {
+    NanoCpus: limit("cpus", 1e9),
+    Memory: limit("memoryMb", 2 ** 20),
+    PidsLimit: maxProcesses,
+    NetworkMode: environment.network ? undefined : "none",
+    // Nobody reads an entrypoint's output, and it could fill the disk.
+    LogConfig: { Type: "none", Config: {} },
+  };
+}
