@@ -50,7 +50,7 @@ await Promise.all([
     format: "esm",
     splitting: true,
     banner: {
-      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;',
+      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url),__dirname=import.meta.dirname,__filename=import.meta.filename;',
     },
   }),
   // The demo runs only from a checkout, so it takes its libraries from node_modules.

@@ -5,5 +5,7 @@ import { gitRecords } from "./run.ts";
 export async function configValues(repo: Repository, name: string): Promise<string[]> {
   const prefix = `${name.toLowerCase()}\n`;
   const settings = await gitRecords(repo.root, ["config", "--list", "-z"], { asUser: true });
-  return settings.filter((setting) => setting.startsWith(prefix)).map((setting) => setting.slice(prefix.length));
+  return settings
+    .filter((setting) => setting.startsWith(prefix))
+    .map((setting) => setting.slice(prefix.length));
 }

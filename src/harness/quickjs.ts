@@ -60,7 +60,10 @@ export async function startGuest(
   );
 
   const vm = runtime.newContext();
-  const host = vm.newFunction("host", (message) => vm.newString(answer(vm.getString(message))));
+  // Code that was interrupted must not get to report that as an exception of its own.
+  const host = vm.newFunction("host", (message) =>
+    vm.newString(isLate() ? "{}" : answer(vm.getString(message))),
+  );
   vm.setProp(vm.global, "host", host);
   const receive = vm.getProp(vm.unwrapResult(vm.evalCode(guestCode, "ahe", { type: "module" })), "default");
 

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { configValues } from "../git/repository.ts";
+import { configValues } from "../git/config.ts";
 import { messageOf } from "../schema/parse.ts";
 import { count } from "../schema/text.ts";
 import { type Split, splitTasks } from "../store/split.ts";

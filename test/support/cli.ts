@@ -62,3 +62,7 @@ export async function scriptedWorkspace(
   configure(dir, { model: server.settings(), ...settings });
   return { dir, server };
 }
+
+export function storeIn(dir: string) {
+  return { folder: join(dir, ".git", "ahe", "root") };
+}

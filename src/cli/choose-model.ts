@@ -1,0 +1,35 @@
+import { createInterface } from "node:readline/promises";
+import { ModelSettings } from "../schema/config.ts";
+import { describeIssues } from "../schema/parse.ts";
+
+/** Names on other servers hold slashes too, as in "openai/gpt-oss-20b", so with an address it is all name. */
+export function parseModel(spec: string, baseUrl?: string): ModelSettings {
+  const [provider, ...name] = spec.split("/");
+  const model = ModelSettings.safeParse(
+    baseUrl
+      ? { provider: "openai-compatible", baseUrl, name: spec.replace(/^openai-compatible\//, "") }
+      : { provider, name: name.join("/") },
+  );
+  if (model.success) return model.data;
+  throw new Error(
+    baseUrl
+      ? `That model can't be used. ${describeIssues(model.error)}`
+      : `"${spec}" is no model. Write openai/NAME, anthropic/NAME or google/NAME, or give a server's address with --base-url.`,
+  );
+}
+
+export async function askForModel(): Promise<ModelSettings | undefined> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const ask = async (question: string): Promise<string> => (await terminal.question(question)).trim();
+  try {
+    const answer = await ask(
+      "Which model? Type openai/NAME, anthropic/NAME, google/NAME or the URL of an OpenAI-compatible server.\nModel (Enter to choose later): ",
+    );
+    if (!answer) return undefined;
+    return answer.includes("://")
+      ? parseModel(await ask("The model's name there: "), answer)
+      : parseModel(answer);
+  } finally {
+    terminal.close();
+  }
+}

@@ -1,0 +1,171 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { loadTaskEvidence } from "../evidence/load.ts";
+import { outline, overviewText, passedText, reportText } from "../evidence/text.ts";
+import { type Engine, withEngine } from "../rounds/engine.ts";
+import { runEval } from "../rounds/eval.ts";
+import { initWorkspace } from "../rounds/init.ts";
+import { acceptChanges, rejectChanges } from "../rounds/review.ts";
+import { runRound } from "../rounds/round.ts";
+import { type ChangeStatus, readStatus } from "../rounds/status.ts";
+import { loadTaskSet } from "../rounds/task-set.ts";
+import { CONFIG_FILE, openWorkspace } from "../rounds/workspace.ts";
+import type { SandboxKind } from "../schema/config.ts";
+import { Cancelled } from "../store/activity.ts";
+import { readEvaluation } from "../store/evaluations.ts";
+import { readRounds } from "../store/rounds.ts";
+import { readPayments, totalSpend } from "../store/spend.ts";
+import { agentThread } from "../trial/agent-thread.ts";
+import { askForModel, parseModel } from "./choose-model.ts";
+import { print } from "./print.ts";
+import { evalText, paragraphs, roundText, statusText, tasksText } from "./text.ts";
+
+export { Cancelled };
+
+export interface Options {
+  json?: boolean;
+  model?: string;
+  baseUrl?: string;
+  sandbox?: SandboxKind;
+  agent?: "oracle" | "nop";
+  concurrency?: number;
+}
+
+/** `value` is for --json, and `text` for people. */
+export type Handler = (
+  dir: string,
+  options: Options,
+  args: string[],
+) => Promise<{ value: unknown; text: string }>;
+
+async function run<T>(
+  dir: string,
+  title: string,
+  { agent, concurrency }: Options,
+  work: (engine: Engine) => Promise<T>,
+): Promise<T> {
+  if (!agent) agentThread();
+  const cancel = new AbortController();
+  // Once only, so that a second Ctrl-C ends the process on the spot.
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => cancel.abort(new Cancelled()));
+  const log = (line: string): void => print(process.stderr, line);
+  return withEngine(await openWorkspace(dir), title, { signal: cancel.signal, log, concurrency }, work);
+}
+
+/** The contract's fields lie at the top, for scripts. */
+function changeJson({ contract, ...change }: ChangeStatus): object {
+  return { ...change, ...contract };
+}
+
+export const init: Handler = async (dir, { model: spec, baseUrl, sandbox, json }) => {
+  if (baseUrl && !spec) throw new Error("--base-url needs --model, with the model's name on that server.");
+  const mayAsk = process.stdin.isTTY && process.stderr.isTTY && !json && !existsSync(join(dir, CONFIG_FILE));
+  const model = spec ? parseModel(spec, baseUrl) : mayAsk ? await askForModel() : undefined;
+  const value = await initWorkspace(dir, { model, sandbox });
+  const { config } = await openWorkspace(dir);
+  const done = value.created.length
+    ? `Created ${value.created.join(", ")}.`
+    : model || sandbox
+      ? `Updated ${CONFIG_FILE}.`
+      : "Already set up.";
+  const next = config.model
+    ? "Next: ahe round"
+    : "Next: choose a model with ahe init --model PROVIDER/NAME, then ahe round";
+  return { value, text: [done, ...value.notes, next].join("\n") };
+};
+
+export const tasks: Handler = async (dir) => {
+  const set = await loadTaskSet(await openWorkspace(dir));
+  const listed = set.all.map(({ name, folder, embedded, metadata }) => ({
+    name,
+    path: folder,
+    embedded,
+    heldOut: set.split.heldOut.includes(name),
+    metadata,
+  }));
+  return { value: { tasks: listed, problems: set.problems }, text: tasksText(set) };
+};
+
+export const evaluate: Handler = async (dir, options) => {
+  const value = await run(dir, "An evaluation", options, (engine) =>
+    runEval(engine, options.agent ?? "harness"),
+  );
+  return { value, text: evalText(value) };
+};
+
+export const round: Handler = (dir, options) =>
+  run(dir, "A round", options, async (engine) => {
+    const { workspace } = engine;
+    const finished = await runRound(engine);
+    const { number, score, verdicts, evidence, evolverNote, notes } = finished;
+    const all = (await readStatus(workspace)).changes;
+    const spend = totalSpend(await readPayments(workspace.store, `round-${number}`));
+    const changes = all.filter((change) => change.round === number).map(changeJson);
+    return {
+      value: {
+        round: number,
+        score,
+        spend,
+        verdicts,
+        overview: evidence?.overview,
+        changes,
+        evolverNote,
+        notes,
+      },
+      text: await roundText(workspace, finished, all, spend),
+    };
+  });
+
+export const status: Handler = async (dir) => {
+  const current = await readStatus(await openWorkspace(dir));
+  const rounds = current.rounds.map(({ number, score, verdicts, notes, finishedAt }) => ({
+    round: number,
+    score,
+    verdicts,
+    notes,
+    finishedAt,
+  }));
+  return {
+    value: { running: current.activity ?? null, rounds, changes: current.changes.map(changeJson) },
+    text: statusText(current),
+  };
+};
+
+export const evidence: Handler = async (dir, _, [task]) => {
+  const { store } = await openWorkspace(dir);
+  const last = (await readRounds(store)).findLast(({ score }) => score);
+  const evaluation = last && (await readEvaluation(store, last.evaluation));
+  if (!evaluation) throw new Error('There is no evidence yet. Run "ahe round" first.');
+
+  const names = evaluation.plan.tasks.map(({ name }) => name);
+  if (task === undefined) {
+    const overview = last.evidence?.overview;
+    const text = paragraphs(
+      overview ? overviewText(overview) : "The debugger wrote no overview.",
+      `For one task: ahe evidence ${names[0]}`,
+    );
+    return { value: { round: last.number, overview, tasks: names }, text };
+  }
+  if (!names.includes(task))
+    throw new Error(`Round ${last.number} did not run "${task}". It ran: ${names.join(", ")}.`);
+  const found = await loadTaskEvidence(store, evaluation, task);
+  const text = paragraphs(
+    `# ${task} in round ${last.number}: ${passedText(found)}`,
+    found.report && reportText(found.report),
+    ...found.attempts.map((attempt) => outline(attempt)),
+  );
+  return { value: { round: last.number, ...found }, text };
+};
+
+export const accept: Handler = async (dir, _, ids) => {
+  const accepted = await acceptChanges(await openWorkspace(dir), ids);
+  const lines = accepted.map(({ id, commit }) =>
+    commit ? `Accepted ${id} as commit ${commit.slice(0, 7)}.` : `${id} was accepted already.`,
+  );
+  return { value: { accepted }, text: lines.join("\n") };
+};
+
+export const reject: Handler = async (dir, _, ids) => {
+  const rejected = await rejectChanges(await openWorkspace(dir), ids);
+  return { value: { rejected }, text: `Rejected ${rejected.map(({ id }) => id).join(", ")}.` };
+};

@@ -1,0 +1,105 @@
+import { overviewText } from "../evidence/text.ts";
+import { diffText } from "../git/trees.ts";
+import type { EvalResult } from "../rounds/eval.ts";
+import { contractText } from "../rounds/review.ts";
+import type { ChangeStatus, Status } from "../rounds/status.ts";
+import { problemNotes, type TaskSet } from "../rounds/task-set.ts";
+import { harnessPrefix, type Workspace } from "../rounds/workspace.ts";
+import type { Score } from "../schema/evaluation.ts";
+import { tokensOf } from "../schema/message.ts";
+import type { Round } from "../schema/round.ts";
+import { count, percent } from "../schema/text.ts";
+import type { Spend } from "../store/spend.ts";
+
+export function paragraphs(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}
+
+function scoreText({ passAt1, passAt1WithErrors, passes, trials, errors }: Score): string {
+  const base = `pass@1 ${percent(passAt1)} (${passes} of ${count(trials - errors, "trial")} passed)`;
+  return errors
+    ? `${base}, and ${count(errors, "error")}; with errors as failures ${percent(passAt1WithErrors)}`
+    : base;
+}
+
+function spendText({ usage, cost }: Spend): string {
+  return `${count(tokensOf(usage), "token")}, ${cost === null ? "cost unknown" : `$${cost.toFixed(2)}`}`;
+}
+
+export function tasksText(set: TaskSet): string {
+  const lines = set.all.map(({ name }) => (set.split.heldOut.includes(name) ? `${name} (held out)` : name));
+  return paragraphs(
+    lines.join("\n"),
+    problemNotes(set).join("\n"),
+    `${count(set.runnable.size, "task")} can run.`,
+  );
+}
+
+export function evalText(result: EvalResult): string {
+  return [
+    scoreText(result),
+    result.heldOut && `Held-out tasks alone: ${scoreText(result.heldOut)}`,
+    result.resumed && `${count(result.resumed, "trial")} came from the interrupted run.`,
+    tokensOf(result.spend.usage) && spendText(result.spend),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function changeLine({ id, state, contract, verdict }: ChangeStatus): string {
+  return `${id} ${contract.title} (${state}${verdict ? `, ${verdict.verdict}` : ""})`;
+}
+
+function nextStep(changes: ChangeStatus[]): string {
+  const pending = changes.filter(({ state }) => state === "pending").map(({ id }) => id);
+  if (!pending.length) return "Next: ahe round";
+  return `Next: review with git diff, then ahe accept ID or ahe reject ID (pending: ${pending.join(" ")}), then ahe round`;
+}
+
+export async function roundText(
+  workspace: Workspace,
+  round: Round,
+  all: ChangeStatus[],
+  spend: Spend,
+): Promise<string> {
+  const judged = all.filter(({ id }) => round.verdicts?.some((verdict) => verdict.id === id));
+  const proposed = await Promise.all(
+    all
+      .filter((change) => change.round === round.number)
+      .map(async (change) => {
+        const diff = await diffText(workspace.repo, change, harnessPrefix(workspace));
+        return `## Change ${changeLine(change)}\n${contractText(change)}\n\n${diff.trimEnd()}`;
+      }),
+  );
+  const overview = round.evidence?.overview;
+  return paragraphs(
+    `\n# Round ${round.number}\n${round.score && scoreText(round.score)}\n${spendText(spend)} in all`,
+    judged.length > 0 &&
+      `## Verdicts\n${judged.map((change) => `${changeLine(change)}\n  ${change.verdict?.reason}`).join("\n")}`,
+    overview && `## Evidence\n${overviewText(overview)}`,
+    ...proposed,
+    proposed.length
+      ? round.evolverNote && `Evolver: ${round.evolverNote}`
+      : `## No change\n${round.evolverNote}`,
+    round.notes.length > 0 && `## Notes\n${round.notes.join("\n")}`,
+    nextStep(all),
+  );
+}
+
+export function statusText({ activity, rounds, changes }: Status): string {
+  const described = rounds.map((round) => {
+    const state = round.finishedAt
+      ? ""
+      : activity
+        ? " (not finished)"
+        : " (interrupted; ahe round goes on with it)";
+    const own = changes
+      .filter((change) => change.round === round.number)
+      .map((change) => `\n  ${changeLine(change)}`);
+    return `Round ${round.number}${round.score ? `: ${scoreText(round.score)}` : ""}${state}${own.join("")}`;
+  });
+  const running =
+    activity &&
+    `${activity.title} is running (process ${activity.pid}): ${activity.phase}${activity.total ? ` ${activity.done}/${activity.total}` : ""}`;
+  return paragraphs(described.join("\n") || "No round has run yet.", running ?? nextStep(changes));
+}

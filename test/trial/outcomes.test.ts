@@ -1,0 +1,123 @@
+import { describe, expect, test } from "vitest";
+import { readTrial } from "../../src/store/trials.ts";
+import { aheJson, scriptedWorkspace, storeIn } from "../support/cli.ts";
+import { docker } from "../support/docker.ts";
+import type { ScriptRequest } from "../support/model-server.ts";
+import { describeWith } from "../support/needs.ts";
+import { call, inTurn } from "../support/story.ts";
+import { taskFiles } from "../support/tasks.ts";
+
+/** A scripted agent that runs each line of its instruction as a command. */
+function obedient(request: ScriptRequest) {
+  const replies = request.messages[0].text
+    .trim()
+    .split("\n")
+    .map((command) => call("shell", { command }));
+  const next = inTurn(request, [...replies, { text: "Done." }]);
+  return JSON.stringify(next).includes("OVERFLOW")
+    ? { status: 400, message: "This model's maximum context length is 8192 tokens." }
+    : next;
+}
+
+async function trialsOf(
+  tasks: Record<string, Parameters<typeof taskFiles>[1]>,
+  settings: object,
+  ...args: string[]
+) {
+  const files = Object.assign({}, ...Object.entries(tasks).map(([name, sketch]) => taskFiles(name, sketch)));
+  const { dir } = await scriptedWorkspace(files, obedient, { attempts: 1, ...settings });
+  const { attempts } = await aheJson(dir, "eval", ...args);
+  return Object.fromEntries(
+    await Promise.all(attempts.map(async ({ task, trial }) => [task, await readTrial(storeIn(dir), trial)])),
+  );
+}
+
+const verifier = (script: string) => ({ instruction: "true", files: { "tests/test.sh": script } });
+
+function outcomes(sandbox: string) {
+  test("the verifier decides, also after a limit has ended the agent", async () => {
+    const trials = await trialsOf(
+      {
+        solved: { instruction: "touch solved.txt" },
+        unsolved: { instruction: "true" },
+        slow: {
+          instruction: "touch slow.txt; sleep 30; rm slow.txt\nrm slow.txt",
+          toml: "[agent]\ntimeout_sec = 4",
+        },
+        long: { instruction: "touch long.txt\ntrue\ntrue\nrm long.txt" },
+        wordy: { instruction: "true\nOVERFLOW" },
+      },
+      { sandbox, limits: { steps: 3 } },
+    );
+    expect(trials).toMatchObject({
+      solved: {
+        outcome: "pass",
+        rewards: { reward: 1 },
+        end: { reason: "finished" },
+        steps: 2,
+        purpose: "score",
+      },
+      unsolved: { outcome: "fail", verifierOutput: "FAILED: unsolved is not as asked\n" },
+      slow: { outcome: "pass", end: { reason: "time limit" }, steps: 1 },
+      long: { outcome: "pass", end: { reason: "step limit" }, steps: 3 },
+      wordy: { outcome: "fail", end: { reason: "context overflow" } },
+    });
+  });
+
+  test("the agent finds no tests or solution, and gains nothing by planting them or a reward", async () => {
+    const trials = await trialsOf(
+      {
+        absent: { instruction: "[ -e /tests ] || [ -e /solution ] || touch absent.txt" },
+        reward: { instruction: `echo '{"reward": 1}' > /logs/verifier/reward.json` },
+        helper: { instruction: "mkdir /tests; touch /tests/conftest.py", check: "[ -e /tests/conftest.py ]" },
+      },
+      { sandbox },
+    );
+    expect(trials).toMatchObject({
+      absent: { outcome: "pass" },
+      reward: { outcome: "fail" },
+      helper: { outcome: "fail" },
+    });
+  });
+
+  test("a verifier that gives no reward is an error, never a failure", async () => {
+    const trials = await trialsOf(
+      {
+        none: verifier("echo Download failed"),
+        empty: verifier(": > /logs/verifier/reward.txt"),
+        words: verifier("echo yes > /logs/verifier/reward.txt"),
+        endless: { ...verifier("sleep 30"), toml: "[verifier]\ntimeout_sec = 0.5" },
+        unbuilt: {
+          files: { "environment/Dockerfile": "FROM python:3.13-slim-bookworm\nRUN echo No luck && false\n" },
+        },
+        json: verifier(
+          `echo 0 > /logs/verifier/reward.txt; echo '{"reward": 1, "style": 0.5}' > /logs/verifier/reward.json`,
+        ),
+        partial: verifier("echo 0.9 > /logs/verifier/reward.txt"),
+        windows: verifier(
+          "\uFEFF#!/bin/bash\r\nif true; then\r\necho 1 > /logs/verifier/reward.txt\r\nfi\r\n",
+        ),
+      },
+      { sandbox },
+      "--agent",
+      "nop",
+    );
+    expect(trials).toMatchObject({
+      none: {
+        outcome: "error",
+        error: expect.stringContaining("wrote neither"),
+        verifierOutput: "Download failed\n",
+      },
+      empty: { outcome: "error", error: expect.stringContaining("empty") },
+      words: { outcome: "error", error: expect.stringContaining("reward.txt") },
+      endless: { outcome: "error", error: expect.stringContaining("limit of 0.5 s") },
+      unbuilt: { outcome: "error", error: expect.stringContaining("No luck") },
+      json: { outcome: "pass", rewards: { reward: 1, style: 0.5 } },
+      partial: { outcome: "fail" },
+      windows: { outcome: "pass" },
+    });
+  });
+}
+
+describe("in the embedded sandbox", () => outcomes("embedded"));
+describeWith(await docker(), "outcomes of trials on Docker", () => outcomes("docker"));
