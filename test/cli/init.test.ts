@@ -38,7 +38,7 @@ test("init keeps out of folders that have other uses, and a second init changes 
 });
 
 test("text from a task can't drive the terminal", async () => {
-  const dir = tempRepository(taskFiles("a", { toml: '[environment]\nenv = { A = "${\\u001b[2J}" }' }));
+  const dir = tempRepository(taskFiles("a", { toml: `[environment]\nenv = { A = "\${\\u001b[2J}" }` }));
   await aheJson(dir, "init", "--sandbox", "embedded");
   expect((await ahe(dir, "tasks")).stdout).toContain("\uFFFD[2J");
 });
