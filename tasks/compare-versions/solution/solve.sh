@@ -1,0 +1,3 @@
+#!/bin/bash
+set -e
+cp /solution/compare.sh /app/compare.sh

@@ -1,0 +1,5 @@
+services:
+  web:
+    environment:
+      DB_HOST: ${DB_HOST}
+      DB_HOSTNAME_CHECK: strict

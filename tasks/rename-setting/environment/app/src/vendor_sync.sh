@@ -1,0 +1,1 @@
+echo "syncing suppliers to $DB_HOST"
