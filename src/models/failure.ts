@@ -48,6 +48,8 @@ interface Thrown {
   type?: string;
   responseBody?: string;
   cause?: Thrown;
+  /** The event that the SDK could not read. */
+  value?: { error?: unknown };
 }
 
 /** Says what an error from the network, the server or the SDK means, and what to do about it. */
@@ -57,10 +59,11 @@ export function diagnose(error: unknown, settings: ModelSettings, key: Key): Fai
   const code = String(root.code ?? "");
   const status =
     thrown.statusCode ?? (/^[45]\d\d$/.test(code) ? Number(code) : statusOfType[thrown.type ?? ""]);
-  const text = [thrown.message, root.message, code, thrown.type, thrown.responseBody].join(" ");
+  const unreadEvent = thrown.name === "AI_TypeValidationError" ? JSON.stringify(thrown.value) : undefined;
+  const said = unreadEvent ?? (root.message || code);
+  const text = [said, code, thrown.type, thrown.responseBody].join(" ");
 
-  const answer =
-    error instanceof HttpError ? `HTTP ${status} ${messageIn(error.message)}` : root.message || code;
+  const answer = error instanceof HttpError ? `HTTP ${status} ${messageIn(said)}` : said;
   const failure = (kind: Failure["kind"], advice: string): Failure => ({
     kind,
     cause: `${settings.name} at ${baseUrlOf(settings)}: ${printable(answer, key.value)}.`,
@@ -112,6 +115,10 @@ export function diagnose(error: unknown, settings: ModelSettings, key: Key): Fai
       "unavailable",
       "That is no model's stream, and redirects are not followed. Correct baseUrl in ahe.json.",
     );
+  }
+  if (unreadEvent && !thrown.value?.error) {
+    const advice = 'Check provider in ahe.json: most servers need "openai-compatible".';
+    return failure("unavailable", `That is not in the ${settings.provider} format. ${advice}`);
   }
   if (wrongSetting.test(text))
     return failure("unavailable", "Change the model's settings in ahe.json, or the server's.");

@@ -140,6 +140,21 @@ test.each([
   expect(await errorOf(model.complete(request, signal))).toMatchObject({ kind: "overflow" });
 });
 
+test("events in another format are reported at once, with the fix", async () => {
+  const events = [{ type: "response.output_item.added", item: { type: "message", id: "a" } }];
+  const { model, requests } = await connect("openai", inTurn({ events }));
+  expect(await errorOf(model.complete(request, signal))).toMatchObject({
+    kind: "unavailable",
+    message: expect.stringMatching(/output_item.added.*"openai-compatible"/),
+  });
+  expect(requests).toHaveLength(1);
+});
+
+test("an error event of an unusual shape is retried", async () => {
+  const { model } = await connect("openai-compatible", inTurn({ events: [{ error: "Busy" }] }));
+  expect((await model.complete(request, signal)).message.text).toBe("ok");
+});
+
 test("a filtered prompt is refused, not passed off as an empty reply", async () => {
   const { model } = await connect(
     "google",
