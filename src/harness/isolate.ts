@@ -36,10 +36,7 @@ interface Call {
 const FromGuest = z.discriminatedUnion("op", [
   z.object({ op: z.enum(["now", "messages", "return"]), value: z.unknown().optional() }),
   z.object({ op: z.enum(["inject", "log", "ask", "throw"]), value: z.string() }),
-  z.object({
-    op: z.literal("run"),
-    value: Command.refine(({ command }) => !command.includes("\0"), "a command can't hold a NUL character"),
-  }),
+  z.object({ op: z.literal("run"), value: Command }),
 ]);
 
 /** One trial's harness code. It runs one function at a time. */
