@@ -1,14 +1,13 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import { commitFolder } from "../git/changes.ts";
 import { openRepository } from "../git/repository.ts";
 import { installedPath } from "../installation.ts";
 import { openBackend } from "../sandbox/backends.ts";
 import type { Config, SandboxKind } from "../schema/config.ts";
 import { messageOf } from "../schema/parse.ts";
-import { CONFIG_FILE, existingFolder, openWorkspace, readConfigText } from "./workspace.ts";
+import { CONFIG_FILE, existingFolder, openWorkspace, updateConfig, writeConfig } from "./workspace.ts";
 
 type Choices = Partial<Pick<Config, "model" | "sandbox">>;
 
@@ -44,9 +43,7 @@ export async function initWorkspace(dir: string, choices: Choices): Promise<Init
     });
     result.created.push(CONFIG_FILE);
   } else if (choices.model || choices.sandbox) {
-    await openWorkspace(folder);
-    const chosen = Object.entries(choices).filter(([, value]) => value);
-    await writeConfig(folder, { ...JSON.parse(await readConfigText(folder)), ...Object.fromEntries(chosen) });
+    await updateConfig(folder, Object.fromEntries(Object.entries(choices).filter(([, value]) => value)));
   }
 
   const { config, harnessFolder } = await openWorkspace(folder);
@@ -86,8 +83,4 @@ function isVacant(path: string): boolean {
 function freeName(folder: string, name: string, isOurs: (path: string) => boolean): string {
   const path = join(folder, name);
   return isVacant(path) || (statSync(path).isDirectory() && isOurs(path)) ? name : `ahe-${name}`;
-}
-
-function writeConfig(folder: string, config: Partial<Config>): Promise<void> {
-  return writeFileAtomic(join(folder, CONFIG_FILE), `${JSON.stringify(config, null, 2)}\n`);
 }

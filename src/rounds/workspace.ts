@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { readFile, realpath } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import writeFileAtomic from "write-file-atomic";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { Config } from "../schema/config.ts";
 import { parseFile } from "../schema/parse.ts";
@@ -24,6 +25,16 @@ export async function existingFolder(dir: string): Promise<string> {
 
 export async function readConfigText(folder: string): Promise<string> {
   return new TextDecoder().decode(await readFile(join(folder, CONFIG_FILE)));
+}
+
+export function writeConfig(folder: string, config: Partial<Config>): Promise<void> {
+  return writeFileAtomic(join(folder, CONFIG_FILE), `${JSON.stringify(config, null, 2)}\n`);
+}
+
+/** Replaces these settings of a valid ahe.json, and removes those that are `undefined`. */
+export async function updateConfig(folder: string, settings: Partial<Config>): Promise<void> {
+  await openWorkspace(folder);
+  await writeConfig(folder, { ...JSON.parse(await readConfigText(folder)), ...settings });
 }
 
 /** Finds ahe.json in `dir` or above it, inside the repository. */

@@ -33,7 +33,7 @@ const activityPath = (store: Store, pid: number): string => join(folderOf(store)
 const cancelPath = (store: Store, pid: number): string => join(folderOf(store), `${pid}.cancel`);
 const listPids = (store: Store): Promise<number[]> => numberedFiles(folderOf(store), /^(\d+)\.json$/);
 
-function isAlive(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

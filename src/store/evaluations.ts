@@ -3,14 +3,15 @@ import { type Attempt, type Evaluation, EvaluationEvent } from "../schema/evalua
 import { type Log, numberedFiles, openLog, readLog } from "./files.ts";
 import type { Store } from "./store.ts";
 
-const logPath = (store: Store, id: string): string => join(store.folder, "evaluations", `${id}.jsonl`);
+export const evaluationPath = (store: Store, id: string): string =>
+  join(store.folder, "evaluations", `${id}.jsonl`);
 
 export function openEvaluationLog(store: Store, id: string): Promise<Log<EvaluationEvent>> {
-  return openLog(logPath(store, id));
+  return openLog(evaluationPath(store, id));
 }
 
 export async function readEvaluation(store: Store, id: string): Promise<Evaluation | undefined> {
-  const [first, ...events] = await readLog(logPath(store, id), EvaluationEvent);
+  const [first, ...events] = await readLog(evaluationPath(store, id), EvaluationEvent);
   if (first?.type !== "plan") return undefined;
   const latest = new Map<string, EvaluationEvent>();
   for (const event of events) if (event.type !== "plan") latest.set(`${event.attempt} ${event.task}`, event);

@@ -3,7 +3,8 @@ import { Round } from "../schema/round.ts";
 import { numberedFiles, readDocument, writeDocument } from "./files.ts";
 import type { Store } from "./store.ts";
 
-const roundPath = (store: Store, number: number): string => join(store.folder, "rounds", `${number}.json`);
+export const roundPath = (store: Store, number: number): string =>
+  join(store.folder, "rounds", `${number}.json`);
 
 export function saveRound(store: Store, round: Round): Promise<void> {
   return writeDocument(roundPath(store, round.number), round);
