@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, readFile } from "node:fs/promises";
+import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
 
@@ -37,6 +37,23 @@ const node = {
 const present = (entries) =>
   Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path)));
 
+/** What the editor checks and completes ahe.json with. */
+async function writeConfigSchema() {
+  const contents = `import { toJSONSchema } from "zod";
+    import { Config } from "./src/schema/config.ts";
+    export default toJSONSchema(Config, { io: "input", target: "draft-7" });`;
+  const { outputFiles } = await build({
+    ...node,
+    stdin: { contents, resolveDir: "." },
+    format: "esm",
+    write: false,
+  });
+  const schema = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+  await writeFile(join(outdir, "ahe.schema.json"), JSON.stringify(schema.default));
+}
+
+// Chunks are named by their content, so earlier builds leave some behind, which a package should not hold.
+if (process.argv.includes("--clean")) await rm(outdir, { recursive: true, force: true });
 await mkdir(outdir, { recursive: true });
 await Promise.all([
   // Split, so that a command loads only the providers and back ends that it uses.
@@ -60,6 +77,15 @@ await Promise.all([
     format: "esm",
     packages: "external",
   }),
+  build({
+    ...node,
+    entryPoints: { extension: "src/extension/main.ts" },
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+    define: { "import.meta.dirname": "__dirname" },
+  }),
+  build({ ...common, entryPoints: { webview: "src/webview/main.tsx" }, target: "chrome128" }),
+  writeConfigSchema(),
   copyFile(
     "node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm",
     join(outdir, "quickjs.wasm"),

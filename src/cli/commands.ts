@@ -11,7 +11,7 @@ import { type ChangeStatus, readStatus } from "../rounds/status.ts";
 import { loadTaskSet } from "../rounds/task-set.ts";
 import { CONFIG_FILE, openWorkspace } from "../rounds/workspace.ts";
 import type { SandboxKind } from "../schema/config.ts";
-import { Cancelled } from "../store/activity.ts";
+import { Cancelled, ROUND_TITLE } from "../store/activity.ts";
 import { readEvaluation } from "../store/evaluations.ts";
 import { readRounds } from "../store/rounds.ts";
 import { readPayments, totalSpend } from "../store/spend.ts";
@@ -94,7 +94,7 @@ export const evaluate: Handler = async (dir, options) => {
 };
 
 export const round: Handler = (dir, options) =>
-  run(dir, "A round", options, async (engine) => {
+  run(dir, ROUND_TITLE, options, async (engine) => {
     const { workspace } = engine;
     const finished = await runRound(engine);
     const { number, score, verdicts, evidence, evolverNote, notes } = finished;

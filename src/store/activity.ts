@@ -22,6 +22,8 @@ export const Activity = z.object({
 });
 export type Activity = z.infer<typeof Activity>;
 
+export const ROUND_TITLE = "A round";
+
 export class Cancelled extends Error {
   constructor() {
     super("Cancelled. Finished trials are kept: run it again to go on from here.");

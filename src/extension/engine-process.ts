@@ -1,0 +1,83 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdir, mkdtemp, open, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod";
+import { installedPath } from "../installation.ts";
+import { Score } from "../schema/evaluation.ts";
+import { oneLine } from "../schema/text.ts";
+import { isAlive } from "../store/activity.ts";
+import { unlessMissing } from "../store/files.ts";
+
+const POLL_MS = 100;
+
+/** What the command line prints with --json, as far as the editor needs it. */
+const Outcome = z.union([
+  z.object({ error: z.string() }),
+  z.object({ round: z.int() }),
+  Score.extend({ heldOut: Score.optional() }),
+  z.object({ created: z.array(z.string()), notes: z.array(z.string()) }),
+]);
+export type Outcome = z.infer<typeof Outcome>;
+
+/** A run of the command line. It writes to files in `folder`, not to pipes, so the next window can pick it up. */
+export interface Run {
+  folder: string;
+  pid: number;
+}
+
+export async function startRun(home: string, args: string[], keys: NodeJS.ProcessEnv): Promise<Run> {
+  await mkdir(home, { recursive: true });
+  const folder = await mkdtemp(join(home, "run-"));
+  await using stdout = await open(join(folder, "stdout"), "w");
+  await using stderr = await open(join(folder, "stderr"), "w");
+  const child = spawn(process.execPath, [installedPath("dist", "cli.js"), ...args, "--json"], {
+    env: { ...process.env, ...keys, ELECTRON_RUN_AS_NODE: "1" },
+    stdio: ["ignore", stdout.fd, stderr.fd],
+    detached: true,
+    windowsHide: true,
+  });
+  child.unref();
+  await once(child, "spawn");
+  await writeFile(join(folder, "pid"), String(child.pid));
+  return { folder, pid: Number(child.pid) };
+}
+
+/** The runs whose outcome no window has shown. */
+export async function leftRuns(home: string): Promise<Run[]> {
+  const runs: Run[] = [];
+  for (const name of (await readdir(home).catch(unlessMissing)) ?? []) {
+    const pid = Number(await readFile(join(home, name, "pid"), "utf8").catch(unlessMissing));
+    if (pid) runs.push({ folder: join(home, name), pid });
+  }
+  return runs;
+}
+
+/** Passes on the run's log from its start until the run ends, then removes its files. */
+export async function followRun(run: Run, write: (text: string) => void): Promise<Outcome> {
+  const outcome = await outcomeOf(run, write);
+  await rm(run.folder, { recursive: true, force: true, maxRetries: 3 });
+  return outcome;
+}
+
+async function outcomeOf({ folder, pid }: Run, write: (text: string) => void): Promise<Outcome> {
+  await using stdout = await open(join(folder, "stdout"));
+  await using stderr = await open(join(folder, "stderr"));
+  const [outText, logText] = [new TextDecoder(), new TextDecoder()];
+  let [printed, lastWords] = ["", ""];
+  for (;;) {
+    const wasAlive = isAlive(pid);
+    // A file handle reads on from where it stopped.
+    printed += outText.decode(await stdout.readFile(), { stream: true });
+    const logged = logText.decode(await stderr.readFile(), { stream: true });
+    write(logged);
+    lastWords = (lastWords + logged).slice(-300);
+    if (printed.endsWith("\n")) return Outcome.parse(JSON.parse(printed));
+    if (!wasAlive) {
+      const hint = lastWords && ` Its log ends: ${oneLine(lastWords, 300)}`;
+      return { error: `The engine (process ${pid}) ended with no result. Finished trials are kept.${hint}` };
+    }
+    await sleep(POLL_MS);
+  }
+}

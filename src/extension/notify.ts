@@ -1,0 +1,32 @@
+import * as vscode from "vscode";
+import { contributes } from "../../package.json";
+import { messageOf } from "../schema/parse.ts";
+import { plain } from "./plain.ts";
+
+/** By label: a command and its arguments. */
+export type Buttons = Record<string, [command: string, ...args: unknown[]]>;
+
+export const log = vscode.window.createOutputChannel("AHE");
+
+/** Returns at once: a notification may never be answered. */
+export function notify(
+  level: "Information" | "Warning" | "Error",
+  text: string,
+  buttons: Buttons = {},
+): void {
+  void vscode.window[`show${level}Message`](plain(text), ...Object.keys(buttons)).then((label) => {
+    const action = label && buttons[label];
+    return action && vscode.commands.executeCommand(...action);
+  });
+}
+
+/** A command that the message tells the user to run becomes a button. */
+export function showError(error: unknown): void {
+  const message = messageOf(error);
+  log.appendLine(`Error: ${message}`);
+  const named = contributes.commands.filter(({ title }) => message.includes(`"AHE: ${title}"`));
+  notify("Error", message, {
+    ...Object.fromEntries(named.map(({ title, command }) => [title, [command]])),
+    "Show Log": ["ahe.showLog"],
+  });
+}

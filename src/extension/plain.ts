@@ -1,0 +1,7 @@
+/**
+ * For labels and notifications, where the editor would read "[a](command:b)" as a link and "$(c)" as an icon.
+ * A space with no width ends both, and the text looks the same.
+ */
+export function plain(text: string): string {
+  return text.replace(/(?<=[\]$])(?=\()/g, "\u200b");
+}

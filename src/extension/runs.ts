@@ -1,0 +1,123 @@
+import { join, resolve } from "node:path";
+import * as vscode from "vscode";
+import { openRepository } from "../git/repository.ts";
+import { CONFIG_FILE, updateConfig } from "../rounds/workspace.ts";
+import type { Score } from "../schema/evaluation.ts";
+import { count, percent } from "../schema/text.ts";
+import { Cancelled } from "../store/activity.ts";
+import { shortHash } from "../store/store.ts";
+import { askForModel, storedKeys } from "./choose-model.ts";
+import { followRun, leftRuns, type Outcome, type Run, startRun } from "./engine-process.ts";
+import { type Monitor, openFolders, requireTrust } from "./monitor.ts";
+import { type Buttons, log, notify, showError } from "./notify.ts";
+import { offerToSave } from "./unsaved.ts";
+
+/** Starts the command line for this window, and tells the user how each run ended. */
+export class Runs {
+  private busy = false;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly monitor: Monitor,
+  ) {}
+
+  async initialize(): Promise<void> {
+    requireTrust();
+    const folder = await folderToInitialize();
+    if (!folder) return;
+    await openRepository(folder);
+    await this.monitor.refresh();
+    const known = this.monitor.project?.workspace;
+    const isSetUp = known?.folder === folder && known.config.model;
+    const choice = isSetUp ? {} : await askForModel(this.context.secrets, "Choose later");
+    if (!choice) return;
+    const outcome = await followRun(await this.start(folder, "init", {}), log.append);
+    if ("created" in outcome && "model" in choice) await updateConfig(folder, choice);
+    await this.announce(outcome);
+    await vscode.commands.executeCommand("workbench.view.extension.ahe");
+  }
+
+  /** Resolves when the run has ended. */
+  async run(command: "round" | "eval"): Promise<void> {
+    if (this.busy) throw new Error("A run is already under way in this window. Wait for it, or cancel it.");
+    this.busy = true;
+    try {
+      const { folder, harnessFolder, config } = (await this.monitor.current()).workspace;
+      const inputs = [join(folder, CONFIG_FILE), harnessFolder, resolve(folder, config.tasks)];
+      if (!(await offerToSave(inputs, "Save and Run", "Run Without Saving"))) return;
+      const keys = await storedKeys(this.context.secrets, (await this.monitor.current()).workspace.config);
+      await this.follow(await this.start(folder, command, keys));
+    } finally {
+      this.busy = false;
+    }
+  }
+
+  /** Takes over the runs that were going when this workspace was last open. */
+  async resume(): Promise<void> {
+    const folder = this.monitor.project?.workspace.folder;
+    if (folder) await Promise.all((await leftRuns(this.homeOf(folder))).map((run) => this.follow(run)));
+  }
+
+  private homeOf(folder: string): string {
+    return join(this.context.globalStorageUri.fsPath, "runs", shortHash(folder));
+  }
+
+  private start(folder: string, command: string, keys: NodeJS.ProcessEnv): Promise<Run> {
+    log.appendLine(`\n> ahe ${command} -C ${folder}`);
+    return startRun(this.homeOf(folder), [command, "-C", folder], keys);
+  }
+
+  private async follow(run: Run): Promise<void> {
+    const ended = followRun(run, log.append);
+    await this.announce(
+      await vscode.window.withProgress({ location: { viewId: "ahe.rounds" } }, () => ended),
+    );
+  }
+
+  private async announce(outcome: Outcome): Promise<void> {
+    await this.monitor.refresh();
+    if ("error" in outcome) {
+      if (outcome.error === new Cancelled().message) notify("Information", outcome.error);
+      else showError(outcome.error);
+    } else if ("round" in outcome) {
+      this.announceRound(outcome.round);
+    } else if ("created" in outcome) {
+      const done = outcome.created.length ? `Created ${outcome.created.join(", ")}.` : "Already set up.";
+      notify("Information", [done, ...outcome.notes].join(" "), { "Run Round": ["ahe.runRound"] });
+    } else {
+      const heldOut = outcome.heldOut ? ` Held-out tasks alone: ${scoreText(outcome.heldOut)}` : "";
+      const text = `Evaluation: ${scoreText(outcome)}${heldOut}`;
+      log.appendLine(text);
+      notify(outcome.errors ? "Warning" : "Information", text, { "Show Log": ["ahe.showLog"] });
+    }
+  }
+
+  private announceRound(number: number): void {
+    const { project } = this.monitor;
+    const round = project?.rounds.find((one) => one.number === number);
+    if (!project || !round?.score) return;
+    const pending = project.changes.filter((change) => change.round === number && change.state === "pending");
+    const verdicts = (round.verdicts ?? []).map(({ id, verdict }) => `Change ${id}: ${verdict}.`);
+    const proposed = pending.length
+      ? `${count(pending.length, "change")} to review.`
+      : "No change to review.";
+    const buttons: Buttons = {
+      ...(pending[0] && { Review: ["ahe.openChange", pending[0].id] }),
+      "Open Overview": ["ahe.openEvidence", { round: number }],
+    };
+    const text = [`Round ${number}: ${scoreText(round.score)}`, ...verdicts, proposed].join(" ");
+    notify(round.score.errors ? "Warning" : "Information", text, buttons);
+  }
+}
+
+function scoreText({ passAt1, errors }: Score): string {
+  return `pass@1 ${percent(passAt1)}${errors ? `, with ${count(errors, "error")} left out` : ""}.`;
+}
+
+async function folderToInitialize(): Promise<string | undefined> {
+  const [only, ...others] = openFolders();
+  if (!only) throw new Error("Open a folder of a git repository first.");
+  if (!others.length) return only;
+  return (await vscode.window.showWorkspaceFolderPick({ placeHolder: "Where should AHE be set up?" }))?.uri
+    .fsPath;
+}

@@ -1,0 +1,72 @@
+import * as vscode from "vscode";
+import { messageOf } from "../schema/parse.ts";
+import { clip, oneLine } from "../schema/text.ts";
+import type { Monitor, Project } from "./monitor.ts";
+import { plain } from "./plain.ts";
+
+/** A row of a tree. Its texts may come from a model: they are made plain on their way to the editor. */
+export interface Row {
+  /** Unique among its siblings, so that it stays open and selected as the tree changes. */
+  key: string;
+  label: string;
+  description?: string;
+  tooltip?: string;
+  icon?: [name: string, color?: string];
+  file?: string;
+  click?: [command: string, ...args: unknown[]];
+  /** Gives the row Accept and Reject. */
+  pendingChange?: string;
+  expanded?: boolean;
+  children?(): Row[] | Promise<Row[]>;
+}
+
+type PlacedRow = Row & { id: string };
+
+export class Tree implements vscode.TreeDataProvider<PlacedRow> {
+  readonly onDidChangeTreeData: vscode.Event<void>;
+
+  constructor(
+    private readonly monitor: Monitor,
+    private readonly rowsOf: (project: Project) => Row[],
+  ) {
+    this.onDidChangeTreeData = monitor.onDidChange;
+  }
+
+  async getChildren(parent?: PlacedRow): Promise<PlacedRow[]> {
+    const rows = await this.rowsBelow(parent).catch((error) => [problemRow(messageOf(error))]);
+    return rows.map((row) => ({ ...row, id: `${parent?.id ?? ""}/${encodeURIComponent(row.key)}` }));
+  }
+
+  getTreeItem(row: PlacedRow): vscode.TreeItem {
+    const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+    const [icon, color] = row.icon ?? [];
+    const [command, ...args] = row.click ?? [];
+    return {
+      id: row.id,
+      label: plain(oneLine(row.label, 400)),
+      description: row.description && plain(oneLine(row.description, 400)),
+      // A string, which the editor never reads as Markdown.
+      tooltip: plain(clip(row.tooltip ?? [row.label, row.description].filter(Boolean).join("\n"), 2000)),
+      iconPath: icon && new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
+      resourceUri: row.file ? vscode.Uri.file(row.file) : undefined,
+      command: command ? { command, title: "Open", arguments: args } : undefined,
+      contextValue: row.pendingChange && "pendingChange",
+      collapsibleState: row.children ? (row.expanded ? Expanded : Collapsed) : None,
+    };
+  }
+
+  private async rowsBelow(parent?: Row): Promise<Row[]> {
+    if (parent) return parent.children?.() ?? [];
+    const { project, problem } = this.monitor;
+    return [...(problem ? [problemRow(problem)] : []), ...(project ? this.rowsOf(project) : [])];
+  }
+}
+
+function problemRow(message: string): Row {
+  return {
+    key: "problem",
+    label: message,
+    icon: ["error", "errorForeground"],
+    click: ["ahe.showProblem", message],
+  };
+}

@@ -1,0 +1,31 @@
+import { realpath } from "node:fs/promises";
+import { isAbsolute, relative, sep } from "node:path";
+import * as vscode from "vscode";
+
+function contains(place: string, path: string): boolean {
+  const below = relative(place, path);
+  return below.split(sep)[0] !== ".." && !isAbsolute(below);
+}
+
+/**
+ * The engine and git see only what is saved. Asks about unsaved files at or below `places`, which have their
+ * links resolved, and says whether to go on. Without `skip`, the user can only save or cancel.
+ */
+export async function offerToSave(places: string[], save: string, skip?: string): Promise<boolean> {
+  const unsaved: vscode.TextDocument[] = [];
+  for (const document of vscode.workspace.textDocuments) {
+    if (!document.isDirty || document.uri.scheme !== "file") continue;
+    const path = await realpath(document.fileName).catch(() => document.fileName);
+    if (places.some((place) => contains(place, path))) unsaved.push(document);
+  }
+  if (!unsaved.length) return true;
+
+  const names = unsaved.map(({ uri }) => vscode.workspace.asRelativePath(uri));
+  const answer = await vscode.window.showWarningMessage(
+    "AHE works on saved files, and these have unsaved edits:",
+    { modal: true, detail: names.join("\n") },
+    ...(skip ? [save, skip] : [save]),
+  );
+  if (answer !== save) return answer !== undefined;
+  return (await Promise.all(unsaved.map((document) => document.save()))).every(Boolean);
+}
