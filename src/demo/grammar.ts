@@ -1,3 +1,4 @@
+import { patternGrammar } from "./pattern.ts";
 import type { JsonSchema } from "./wire.ts";
 
 /** JSON in the one spelling of `spaced`, so that a reply which a client sends back matches the cached tokens. */
@@ -21,7 +22,7 @@ export function literal(text: string): string {
   return JSON.stringify(text);
 }
 
-/** A GBNF expression over `jsonRules` for values of a schema. It ignores `pattern`, `format` and `$ref`. */
+/** A GBNF expression over `jsonRules` for values of a schema. It ignores `$ref` and bounds on fractions. */
 export function valueGrammar(schema: JsonSchema | boolean): string {
   if (typeof schema === "boolean") return "value";
   const constants = "const" in schema ? [schema.const] : schema.enum;
@@ -30,7 +31,7 @@ export function valueGrammar(schema: JsonSchema | boolean): string {
   if (choices) return either(choices.map(valueGrammar));
   switch (schema.type) {
     case "string":
-      return `"\\"" char${count(schema.minLength ?? 0, schema.maxLength)} "\\""`;
+      return stringGrammar(schema);
     case "integer":
       return integerGrammar(schema);
     case "number":
@@ -55,6 +56,10 @@ export function choicesOf(schema: JsonSchema): JsonSchema[] | undefined {
 
 export function itemsOf({ items }: JsonSchema): JsonSchema | boolean {
   return Array.isArray(items) ? true : (items ?? true);
+}
+
+function stringGrammar({ pattern = "", minLength = 0, maxLength }: JsonSchema): string {
+  return `"\\"" ${patternGrammar(pattern) ?? `char${count(minLength, maxLength)}`} "\\""`;
 }
 
 function objectGrammar({ properties, required = [] }: JsonSchema): string {

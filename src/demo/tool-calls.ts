@@ -10,7 +10,7 @@ import {
   type ToolCall,
 } from "./wire.ts";
 
-// Not every chat template has tool calls, so the model writes `name({"key": 1})` or `answer("text")`.
+// Not every chat template has tool calls, so the model writes `name({"key": 1})` or `done("text")`.
 
 export interface Reply {
   text: string;
@@ -39,21 +39,37 @@ function toTurn({ role, content, tool_calls }: Message, withTools: boolean): Cha
   if (role !== "assistant") return { type: "user", text: content };
   const calls = tool_calls?.map(({ function: call }) => `${call.name}(${spaced(call.arguments)})`) ?? [];
   if (calls.length) return { type: "model", response: [[content, ...calls].join("\n").trim()] };
-  return { type: "model", response: [withTools ? `answer(${JSON.stringify(content)})` : content] };
+  return { type: "model", response: [withTools ? `done(${JSON.stringify(content)})` : content] };
 }
 
 /** The GBNF grammar of a reply, or nothing if the reply is free text. */
-export function replyGrammar({ tools, tool_choice: choice }: ChatRequest): string | undefined {
+export function replyGrammar({ messages, tools, tool_choice: choice }: ChatRequest): string | undefined {
   const mayAnswer = choice === "auto" || choice === "none";
   if (mayAnswer && !tools.length) return undefined;
-  const replies = tools
-    .filter(({ name }) => (typeof choice === "string" ? choice !== "none" : choice.function.name === name))
-    .map(
-      ({ name, parameters }) => `${literal(`${name}(`)} ${valueGrammar({ ...parameters, type: "object" })}`,
-    );
-  if (mayAnswer) replies.push('"answer(" string');
+  const allowed = tools.filter(({ name }) =>
+    typeof choice === "string" ? choice !== "none" : choice.function.name === name,
+  );
+  const looping = loopingTools(messages);
+  const others = allowed.filter(({ name }) => !looping.includes(name));
+  const replies = (mayAnswer || others.length ? others : allowed).map(
+    ({ name, parameters }) => `${literal(`${name}(`)} ${valueGrammar({ ...parameters, type: "object" })}`,
+  );
+  if (mayAnswer) replies.push('"done(" string');
   if (!replies.length) throw new RequestError(400, "invalid_request", "tool_choice needs a tool from tools.");
   return `root ::= ${either(replies)} ")"${jsonRules}`;
+}
+
+/**
+ * The tools of the last steps, if those only repeated the steps before them, calls and results alike.
+ * A small model never leaves such a loop by itself, so its next reply has to be something else.
+ */
+function loopingTools(messages: Message[]): string[] {
+  const turns = messages.map(({ role, content, tool_calls }) => JSON.stringify([role, content, tool_calls]));
+  const length = [2, 4, 6].find((n) => turns.slice(-n).join() === turns.slice(-2 * n, -n).join());
+  if (!length) return [];
+  return messages
+    .slice(-length)
+    .flatMap(({ tool_calls }) => tool_calls?.map((call) => call.function.name) ?? []);
 }
 
 /** Reads a complete reply that follows `replyGrammar`. */
@@ -64,8 +80,23 @@ export function parseReply(text: string): Reply {
   return { text: "", call: { name: text.slice(0, open).trim(), arguments: json } };
 }
 
-function describeTool({ name, description, parameters }: Tool): string {
-  return `${name}(${describeType({ ...parameters, type: "object" })})${description ? ` - ${description.trim()}` : ""}`;
+/** Optional arguments stand apart, since a small model fills in all that a signature shows. */
+function describeTool({ name, description, parameters: { properties = {}, required = [] } }: Tool): string {
+  const members = Object.entries(properties);
+  const needed = members.filter(([key]) => required.includes(key)).map(describeMember);
+  const optional = members
+    .filter(([key]) => !required.includes(key))
+    .map(([key, schema]) => key + noteOf(schema));
+  const options = optional.length ? ` Rarely needed: ${optional.join(", ")}` : "";
+  return `${name}({${needed.join(", ")}}) - ${description?.trim() ?? ""}${options}`;
+}
+
+function describeMember([key, schema]: [string, JsonSchema | boolean]): string {
+  return `"${key}": ${describeType(schema)}${noteOf(schema)}`;
+}
+
+function noteOf(schema: JsonSchema | boolean): string {
+  return typeof schema === "object" && schema.description ? ` (${schema.description.trim()})` : "";
 }
 
 /** Far fewer tokens than the schema, since the grammar enforces the rest. */
@@ -77,9 +108,5 @@ function describeType(schema: JsonSchema | boolean): string {
   if (choices) return choices.map(describeType).join("|");
   if (schema.type === "array") return `[${describeType(itemsOf(schema))}]`;
   if (!schema.properties) return String(schema.type ?? "any");
-  const members = Object.entries(schema.properties).map(([key, member]) => {
-    const note = typeof member === "object" && member.description ? ` (${member.description.trim()})` : "";
-    return `"${key}"${schema.required?.includes(key) ? "" : "?"}: ${describeType(member)}${note}`;
-  });
-  return `{${members.join(", ")}}`;
+  return `{${Object.entries(schema.properties).map(describeMember).join(", ")}}`;
 }

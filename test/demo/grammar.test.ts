@@ -19,6 +19,13 @@ const record = (shape) => fc.record(shape, { requiredKeys: [] });
 
 test.each([
   ["string lengths", z.string().min(1).max(3), fc.oneof(text, small)],
+  [
+    "patterns",
+    z.string().regex(/^docs\/(?:a\.md|[\w-]+\/\d{1,2}(\.[^/]*)?|)$/),
+    fc
+      .array(fc.constantFrom("a.md", "axmd", "b-/1", "b-/1", "2", ".", "/"), { maxLength: 3 })
+      .map((parts) => `docs/${parts.join("")}`),
+  ],
   ["a long string", z.string().max(100_000), fc.oneof(text, small)],
   ["enums", z.literal(["a", 'a"', "测", 2]), fc.oneof(fc.constantFrom("a", 'a"', "测"), text, small)],
   ["unions", z.union([z.boolean(), z.int().positive()]).nullable(), fc.oneof(fc.boolean(), fc.option(small))],
@@ -70,4 +77,8 @@ test("spacing keeps a value, and changes nothing the second time", () => {
     }),
     { seed: 1 },
   );
+});
+
+test.each([/a/, /^(?!a).$/, /^(a)\1$/, /^a+?$/, /^测$/])("%s leaves a string free", async (pattern) => {
+  expect((await acceptor(z.string().regex(pattern)))("any text")).toBe(true);
 });

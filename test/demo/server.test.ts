@@ -135,3 +135,21 @@ test("a file that is no model, and a port in use, are named", async () => {
   await expect(serveModel(notes)).rejects.toThrow(`${notes} could not be loaded`);
   await expect(serveModel(path, Number(new URL(server.url).port))).rejects.toThrow("--port");
 });
+
+test("a model that repeats a call and gets the same result must do something else", async () => {
+  const step = (id: string, content: string) => [
+    { role: "assistant", tool_calls: [{ id, function: { name: "pick", arguments: "{}" } }] },
+    { role: "tool", tool_call_id: id, content },
+  ];
+  async function nextTools(secondResult: string, offered: object[], tool_choice: string) {
+    const messages = [...user("Hi"), ...step("1", "no"), ...step("2", secondResult)];
+    const replies = await Promise.all(
+      [1, 2, 3, 4, 5, 6].map((seed) => ask({ messages, tools: offered, tool_choice, seed, max_tokens: 300 })),
+    );
+    return new Set(replies.map(({ choices }) => choices[0].message.tool_calls?.[0].function.name));
+  }
+  expect(await nextTools("yes", tools, "required")).toContain("pick");
+  expect(await nextTools("no", tools, "required")).toEqual(new Set(["report"]));
+  expect(await nextTools("no", tools.slice(1), "auto")).toEqual(new Set([undefined]));
+  expect(await nextTools("no", tools.slice(1), "required")).toEqual(new Set(["pick"]));
+});
