@@ -6,7 +6,11 @@ const maxBytes = 128 * 1024 * 1024;
 const maxEntries = 20_000;
 const maxPathLength = 1024;
 
-/** An embedded sandbox's disk. It lives outside the workers, so that killing one loses no file. */
+function checkLength(path: string): void {
+  if (path.length > maxPathLength) throw new Error("ENAMETOOLONG: file name too long");
+}
+
+/** An embedded sandbox's disk. It lives outside the interpreters, so that killing one loses no file. */
 export class EmbeddedFiles extends InMemoryFs {
   constructor() {
     super({}, { maxTotalBytes: maxBytes });
@@ -20,12 +24,11 @@ export class EmbeddedFiles extends InMemoryFs {
     return files;
   }
 
-  /** Does what a worker asks. The library counts only content, so names are bounded here. */
+  /** Does what an interpreter asks. The library counts only content, so names are bounded here. */
   async call(method: string, args: unknown[]): Promise<unknown> {
     if (/^(write|append|mkdir|create|cp|mv|link|symlink)/.test(method)) {
       const paths = args.slice(0, method.endsWith("File") ? 1 : 2).filter((arg) => typeof arg === "string");
-      if (paths.some((path) => path.length > maxPathLength))
-        throw new Error("ENAMETOOLONG: file name too long");
+      paths.forEach(checkLength);
       const entries: Map<string, unknown> = Reflect.get(this, "data");
       if (entries.size >= maxEntries && method !== "mv" && !entries.has(paths.at(-1) ?? "")) {
         throw new Error(`ENOSPC: the embedded sandbox holds at most ${maxEntries} files`);
@@ -44,6 +47,12 @@ export class EmbeddedFiles extends InMemoryFs {
 
   override async appendFile(...[path, ...rest]: Parameters<InMemoryFs["appendFile"]>): Promise<void> {
     if (path !== "/dev/null") await super.appendFile(await this.#physical(path), ...rest);
+  }
+
+  /** Copying and moving folders come through here, and could lengthen names without end. */
+  override mkdirSync(...[path, options]: Parameters<InMemoryFs["mkdirSync"]>): void {
+    checkLength(path);
+    super.mkdirSync(path, options);
   }
 
   async #physical(path: string): Promise<string> {
@@ -65,7 +74,7 @@ export class EmbeddedFiles extends InMemoryFs {
       if (type !== "file") continue;
       const chunks = [];
       for await (const chunk of content) chunks.push(chunk);
-      // A copy of its own: a slice of a shared buffer would carry the rest of it to every worker.
+      // A copy of its own: a slice of a shared buffer would carry the rest of it to the interpreter.
       this.writeFileSync(await this.#physical(name), new Uint8Array(Buffer.concat(chunks)), undefined, {
         mode,
         mtime,

@@ -1,5 +1,4 @@
-import { once } from "node:events";
-import { Worker } from "node:worker_threads";
+import { type ChildProcess, fork } from "node:child_process";
 import { installedPath } from "../installation.ts";
 import type { Command, CommandResult } from "../schema/command.ts";
 import type { EmbeddedFiles } from "./embedded-files.ts";
@@ -10,48 +9,68 @@ export type EmbeddedCommand = Command & { cwd: string; env: Record<string, strin
 export type WorkerMessage = "ready" | { method: string; args: unknown[] } | { result: CommandResult };
 export type FileReply = { value: unknown } | { error: string };
 
-const heapMb = 512;
-/** The interpreter stops itself between statements and keeps the output. One long statement has to be killed. */
-const graceSec = 0.5;
 const maxIdle = 8;
-
 /** Workers keep nothing between commands, so any of them serves any sandbox. */
-const idle: Interpreter[] = [];
-interface Interpreter {
-  worker: Worker;
-  answered: Int32Array;
-  ready: Promise<unknown>;
-}
+const idle = new Set<Worker>();
 
-function startInterpreter(): Interpreter {
-  const answered = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(installedPath("dist", "embedded-worker.js"), {
-    env: {},
-    execArgv: [],
-    workerData: answered,
-    resourceLimits: { maxOldGenerationSizeMb: heapMb },
-  });
-  // A worker can also fail between commands, or while it is being killed.
-  worker.on("error", () => {});
-  return { worker, answered, ready: once(worker, "message") };
-}
+/** A child process that interprets one command at a time, with none of our variables. */
+class Worker {
+  #child: ChildProcess;
+  #fail?: (error: Error) => void;
+  #finish?: (result: CommandResult) => void;
+  #files?: EmbeddedFiles;
+  readonly ready: Promise<void>;
 
-function serve({ worker, answered }: Interpreter, files: EmbeddedFiles): Promise<CommandResult> {
-  return new Promise((resolve, reject) => {
-    worker.once("error", reject).on("message", async (message: Exclude<WorkerMessage, "ready">) => {
-      if ("result" in message) {
-        worker.off("error", reject);
-        return resolve(message.result);
-      }
-      const reply: FileReply = await files.call(message.method, message.args).then(
-        (value) => ({ value }),
-        (error: Error) => ({ error: error.message }),
-      );
-      worker.postMessage(reply);
-      Atomics.store(answered, 0, 1);
-      Atomics.notify(answered, 0);
+  constructor() {
+    this.#child = fork(installedPath("dist", "embedded-worker.js"), {
+      // The editor's own program stands in for Node only when told to.
+      env: { ELECTRON_RUN_AS_NODE: "1" },
+      execArgv: [],
+      serialization: "advanced",
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
     });
-  });
+    this.ready = new Promise((resolve, reject) => {
+      this.#fail = reject;
+      this.#child.on("message", (message: WorkerMessage) => {
+        if (message === "ready") resolve();
+        else if ("result" in message) this.#finish?.(message.result);
+        else void this.#answer(message.method, message.args);
+      });
+    });
+    this.#child.on("error", (error) => this.#fail?.(error));
+    this.#child.on("exit", (code, signal) => {
+      idle.delete(this);
+      if (code === killedExitCode || signal === "SIGABRT") {
+        this.#finish?.(failedCommand("Killed: the command ran out of memory.", killedExitCode));
+      }
+      this.#fail?.(new Error(`The embedded sandbox's process ended unexpectedly (${signal ?? code}).`));
+    });
+  }
+
+  run(files: EmbeddedFiles, command: EmbeddedCommand): Promise<CommandResult> {
+    return new Promise((resolve, reject) => {
+      [this.#files, this.#finish, this.#fail] = [files, resolve, reject];
+      this.#child.send(command);
+    });
+  }
+
+  async #answer(method: string, args: unknown[]): Promise<void> {
+    const reply: FileReply | undefined = await this.#files?.call(method, args).then(
+      (value) => ({ value }),
+      (error: Error) => ({ error: error.message }),
+    );
+    // If it can't be sent, the process has ended, and its exit tells why.
+    if (reply) this.#child.send(reply, () => {});
+  }
+
+  /** Takes its files away at once, and keeps it for the next command only if it finished this one. */
+  release(finished: boolean): void {
+    this.#files = undefined;
+    if (!finished || !this.#child.connected || idle.size >= maxIdle) return void this.#child.kill("SIGKILL");
+    this.#child.unref();
+    this.#child.channel?.unref();
+    idle.add(this);
+  }
 }
 
 /** Interprets one command in a worker, which is killed if it overruns its time or memory. */
@@ -61,24 +80,14 @@ export async function runEmbedded(
   signal: AbortSignal,
 ): Promise<CommandResult> {
   signal.throwIfAborted();
-  const interpreter = idle.pop() ?? startInterpreter();
-  const { worker } = interpreter;
+  const [worker = new Worker()] = idle;
+  idle.delete(worker);
   let result: CommandResult | undefined;
   try {
-    worker.ref();
-    await unlessAborted(interpreter.ready, signal);
-    worker.postMessage(command);
-    result = await within(command.timeoutSec + graceSec, unlessAborted(serve(interpreter, files), signal));
+    await unlessAborted(worker.ready, signal);
+    result = await within(command.timeoutSec, unlessAborted(worker.run(files, command), signal));
     return result ?? commandResult(new CappedOutput(), new CappedOutput(), "timeout");
-  } catch (error) {
-    if (signal.aborted || (error as NodeJS.ErrnoException).code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
-    return failedCommand(
-      `Killed: the embedded sandbox gives a command ${heapMb} MB of memory.`,
-      killedExitCode,
-    );
   } finally {
-    worker.removeAllListeners("message").unref();
-    if (result && !result.timedOut && idle.length < maxIdle) idle.push(interpreter);
-    else void worker.terminate();
+    worker.release(result !== undefined && result.exitCode !== killedExitCode);
   }
 }

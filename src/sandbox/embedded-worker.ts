@@ -1,77 +1,32 @@
-import { posix } from "node:path";
-import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
-import { Bash, type CommandName, getCommandNames, type IFileSystem } from "just-bash";
-import type { EmbeddedCommand, FileReply, WorkerMessage } from "./embedded-shell.ts";
-import { CappedOutput, commandResult, failedCommand } from "./output.ts";
+import { isMainThread, Worker } from "node:worker_threads";
+import { killedExitCode } from "./output.ts";
 
-const port = parentPort as NonNullable<typeof parentPort>;
-const send = (message: WorkerMessage): void => port.postMessage(message);
-const answered: Int32Array = workerData;
-// The interpreter hides such globals while it runs.
-const { wait, store } = Atomics;
-const now = performance.now.bind(performance);
+/** Buffers lie outside the heap, so the process as a whole has a limit too. */
+const resourceLimits = { maxOldGenerationSizeMb: 512 };
+const maxMemoryMb = 1024;
 
-/** Blocks until the main thread answers, because one of the calls has to be synchronous. */
-function callFiles(method: string, args: unknown[]): unknown {
-  store(answered, 0, 0);
-  send({ method, args });
-  let reply: FileReply | undefined;
-  while (!reply) {
-    wait(answered, 0, 0);
-    reply = receiveMessageOnPort(port)?.message;
-  }
-  if ("error" in reply) throw new Error(reply.error);
-  return reply.value;
+/**
+ * The interpreter runs in a thread of this child process. A thread alone would not do: when one large
+ * allocation overruns its heap, V8 aborts the whole process. This main thread stays free to relay messages,
+ * watch memory, and leave when the parent does.
+ */
+function supervise(): void {
+  const answered = new Int32Array(new SharedArrayBuffer(4));
+  const interpreter = new Worker(import.meta.filename, { workerData: answered, resourceLimits });
+  interpreter.on("error", (error: NodeJS.ErrnoException) =>
+    process.exit(error.code === "ERR_WORKER_OUT_OF_MEMORY" ? killedExitCode : 1),
+  );
+  interpreter.on("message", (message) => process.send?.(message));
+  process.on("message", (message) => {
+    interpreter.postMessage(message);
+    Atomics.store(answered, 0, 1);
+    Atomics.notify(answered, 0);
+  });
+  process.on("disconnect", () => process.exit());
+  setInterval(() => {
+    if (process.memoryUsage.rss() > maxMemoryMb * 2 ** 20) process.exit(killedExitCode);
+  }, 50);
 }
 
-const methods =
-  `appendFile chmod cp createExclusive exists link lstat mkdir mv readFile readFileBuffer readFileBytes
-  readdir readdirWithFileTypes readlink realpath rm stat symlink utimes writeFile`.split(/\s+/);
-const fs = {
-  ...Object.fromEntries(
-    methods.map((method) => [
-      method,
-      async (...args: unknown[]): Promise<unknown> => callFiles(method, args),
-    ]),
-  ),
-  getAllPaths: () => callFiles("getAllPaths", []),
-  resolvePath: (base: string, path: string): string => posix.resolve("/", base, path),
-} as IFileSystem;
-
-// sqlite3 needs a runtime that is not bundled.
-const commands = getCommandNames().filter((name) => name !== "sqlite3") as CommandName[];
-/** Meant for those who embed the library. It would mislead an agent. */
-const libraryAdvice = /command not available in browser environments\. Exclude .*/g;
-const megabyte = 1024 * 1024;
-const endless = Number.MAX_SAFE_INTEGER;
-/** Time ends a loop, as in a real shell. Single values stay small, so the heap limit is met in small steps. */
-const limits = {
-  maxCommandCount: endless,
-  maxLoopIterations: endless,
-  maxAwkIterations: endless,
-  maxSedIterations: endless,
-  maxWorkUnits: endless,
-  maxStringLength: 16 * megabyte,
-  maxOutputSize: 32 * megabyte,
-  maxLiveBytes: 128 * megabyte,
-  maxArchiveBytes: 64 * megabyte,
-  maxArchiveEntryBytes: 64 * megabyte,
-};
-
-port.on("message", async ({ command, stdin, timeoutSec, cwd, env }: EmbeddedCommand) => {
-  const maxExecutionTimeMs = Math.min(Math.ceil(timeoutSec * 1000), 2 ** 31 - 1);
-  const executionLimits = { ...limits, maxExecutionTimeMs };
-  const started = now();
-  try {
-    const bash = new Bash({ fs, commands, cwd, env, executionLimits, processInfo: { uid: 0, gid: 0 } });
-    const { stdout, stderr, exitCode } = await bash.exec(command, { stdin, rawScript: true });
-    const capped = (text: string): CappedOutput =>
-      new CappedOutput().write(Buffer.from(text.replace(libraryAdvice, "command not found")));
-    // The interpreter's clock counts whole milliseconds.
-    const timedOut = exitCode !== 0 && now() - started >= maxExecutionTimeMs - 2;
-    send({ result: commandResult(capped(stdout), capped(stderr), timedOut ? "timeout" : exitCode) });
-  } catch (error) {
-    send({ result: failedCommand(`bash: ${(error as Error).message}`, 1) });
-  }
-});
-send("ready");
+if (isMainThread) supervise();
+else await import("./embedded-interpreter.ts");
