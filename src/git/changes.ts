@@ -70,7 +70,11 @@ async function mergeIntoWorkingTree(
   const working = readWorkingFiles(repo, edits);
   const merged = edits
     .filter((fileEdit) => presenceOf([fileEdit], working) !== "present")
-    .map((fileEdit) => ({ ...fileEdit, ...mergeFile(fileEdit, working.get(fileEdit.path)) }));
+    .map((fileEdit) => {
+      // Lines that come back go where HEAD has them.
+      const guide = presenceOf([fileEdit], head) === "present" ? head.get(fileEdit.path) : undefined;
+      return { ...fileEdit, ...mergeFile(fileEdit, working.get(fileEdit.path), guide) };
+    });
   const conflicts = merged.filter(({ conflict }) => conflict).map(({ path }) => path);
   if (conflicts.length > 0) throw new EditConflict(conflicts);
 

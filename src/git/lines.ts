@@ -1,9 +1,7 @@
-import { diffArrays } from "diff";
-
 const BOM = "\xef\xbb\xbf";
 
-/** Past this many differing lines, a diff costs quadratic time and the texts count as rewritten whole. */
-const MAX_DIFFERENCE = 2000;
+/** How many lines of a block are enough to tell whether another resembles it. */
+const MAX_COMPARED = 20;
 
 /** A file's bytes taken apart, so that lines compare equal however they were saved. */
 export interface Text {
@@ -17,11 +15,6 @@ export interface Text {
 export interface Range {
   start: number;
   end: number;
-}
-
-export interface Hunk {
-  base: Range;
-  result: Range;
 }
 
 export interface Splice extends Range {
@@ -87,6 +80,12 @@ export function without(lines: string[], others: string[]): string[] {
   });
 }
 
+/** Whether these telling lines are most of a block, or nothing but lines of it. */
+export function isPartOf(lines: string[], block: string[]): boolean {
+  const shared = lines.length - without(lines, block).length;
+  return shared > 0 && (shared === lines.length || shared > block.filter(isTelling).length / 2);
+}
+
 export function sharedStart(a: string[], b: string[]): number {
   const first = a.findIndex((line, i) => line !== b[i]);
   return first < 0 ? a.length : first;
@@ -96,50 +95,25 @@ export function sharedEnd(a: string[], b: string[]): number {
   return sharedStart(a.toReversed(), b.toReversed());
 }
 
-export function diffLines(base: string[], result: string[]): Hunk[] {
-  const start = sharedStart(base, result);
-  const parts = diffArrays(base.slice(start), result.slice(start), { maxEditLength: MAX_DIFFERENCE });
-  if (!parts) {
-    const tail = sharedEnd(base.slice(start), result.slice(start));
-    return [{ base: { start, end: base.length - tail }, result: { start, end: result.length - tail } }];
-  }
-  const hunks: Hunk[] = [];
-  let inBase = start;
-  let inResult = start;
-  for (const { added, removed, count } of parts) {
-    const hunk = {
-      base: { start: inBase, end: added ? inBase : inBase + count },
-      result: { start: inResult, end: removed ? inResult : inResult + count },
-    };
-    if (added || removed) hunks.push(hunk);
-    inBase = hunk.base.end;
-    inResult = hunk.result.end;
-  }
-  return joinHunks(hunks, (before, after) => before.base.end === after.base.start);
+/** Whether these lines read like what is left of a block after someone cut it down or touched it up. */
+export function derivesFrom(lines: string[], block: string[]): boolean {
+  if (lines.length === 0) return false;
+  const [ours, theirs] = [block.map(letterPairs), lines.map(letterPairs)];
+  const share = (some: Set<string>[], among: Set<string>[]): number => {
+    const sample = some.slice(0, MAX_COMPARED);
+    return sample.filter((line) => among.some((other) => resembles(line, other))).length / sample.length;
+  };
+  return share(ours, theirs) >= 0.5 || share(theirs, ours) === 1;
 }
 
-export function joinHunks(hunks: Hunk[], belongTogether: (before: Hunk, after: Hunk) => boolean): Hunk[] {
-  const joined: Hunk[] = [];
-  for (const { base, result } of hunks) {
-    const last = joined.at(-1);
-    if (last && belongTogether(last, { base, result })) {
-      last.base.end = base.end;
-      last.result.end = result.end;
-    } else joined.push({ base: { ...base }, result: { ...result } });
-  }
-  return joined;
-}
-
-/** Whether one line reads like the other after a touch-up: most of their pairs of letters are the same. */
-export function resembles(a: string, b: string): boolean {
-  const [ours, theirs] = [letterPairs(a), letterPairs(b)];
-  const shared = [...ours].filter((pair) => theirs.has(pair)).length;
-  const extended = shared > 0 && shared >= 0.9 * Math.min(ours.size, theirs.size);
-  return a === b || extended || 2 * shared > 0.6 * (ours.size + theirs.size);
+function resembles(a: Set<string>, b: Set<string>): boolean {
+  const shared = [...a].filter((pair) => b.has(pair)).length;
+  const extended = shared > 0 && shared >= 0.9 * Math.min(a.size, b.size);
+  return extended || 2 * shared > 0.6 * (a.size + b.size);
 }
 
 function letterPairs(line: string): Set<string> {
   const text = Buffer.from(line, "latin1").toString().toLowerCase();
-  const letters = text.replace(/[^\p{L}\p{N}]+/gu, " ").trim();
+  const letters = ` ${text.replace(/[^\p{L}\p{N}]+/gu, " ").trim()} `;
   return new Set(Array.from({ length: letters.length - 1 }, (_, i) => letters.slice(i, i + 2)));
 }

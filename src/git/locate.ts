@@ -3,13 +3,11 @@
  * is sought as a whole block, between the nearest lines that are unique in all three texts, so its
  * neighbours may change and a blank line or bracket is never mistaken for another.
  */
+import { diffBlocks, diffLines, type Hunk, slidesOf } from "./hunks.ts";
 import {
   countLines,
-  diffLines,
-  type Hunk,
   isSubsequence,
   isTelling,
-  joinHunks,
   type Range,
   sameLines,
   sharedEnd,
@@ -18,8 +16,8 @@ import {
   without,
 } from "./lines.ts";
 
-/** How far a block that repeats the lines above it is tried higher up. */
-const MAX_SLIDE = 8;
+/** Many hunks in texts with few lines in common cost quadratic time. Past this many lines, the rest conflict. */
+const MAX_SEARCHED = 500_000;
 
 /** The stretch of the third text in which one side of a hunk has to be. */
 export interface Place extends Range {
@@ -47,47 +45,44 @@ export interface Located {
 type Anchor = Record<"base" | "result" | "onto", number>;
 
 export function locate(base: string[], result: string[], onto: string[]): Located[] {
-  const hunks = joinHunks(
-    diffLines(base, result),
-    (before, after) => !base.slice(before.base.end, after.base.start).some(isTelling),
-  );
+  const hunks = diffBlocks(base, result);
   const anchors = findAnchors(base, result, onto, hunks);
   let next = 0;
+  let searched = 0;
   return hunks.map((hunk, i) => {
     while ((anchors[next]?.base ?? Infinity) < hunk.base.start) next++;
     const above = anchors[next - 1] ?? { base: -1, result: -1, onto: -1 };
     const below = anchors[next] ?? { base: base.length, result: result.length, onto: onto.length };
-    const find = (side: "base" | "result", lines: string[], slide: number): Place => {
-      const [start, end] = [hunk[side].start - slide, hunk[side].end - slide];
+    if (searched > MAX_SEARCHED) return unplaced(base, result, hunk);
+    searched += below.base - above.base + below.onto - above.onto;
+    const window = onto.slice(above.onto + 1, below.onto);
+    const find = (side: "base" | "result", lines: string[], { start, end }: Range): Place => {
       const [before, after] = [lines.slice(above[side] + 1, start), lines.slice(end, below[side])];
-      return findPlace(
-        before,
-        lines.slice(start, end),
-        after,
-        onto.slice(above.onto + 1, below.onto),
-        above.onto + 1,
-      );
+      return findPlace(before, lines.slice(start, end), after, window, above.onto + 1);
     };
-    const attempt = (slide: number): Located =>
-      judge(find("base", base, slide), find("result", result, slide));
-    const room = Math.min(MAX_SLIDE, hunk.base.start - (hunks[i - 1]?.base.end ?? 0));
-    const first = attempt(0);
-    for (let slide = 1; slide <= room && !isWhole(first) && canSlide(hunk, slide, base, result); slide++) {
-      const slid = attempt(slide);
-      if (isWhole(slid)) return slid;
-    }
-    return first;
+    const attempt = (slid: Hunk): Located =>
+      judge(find("base", base, slid.base), find("result", result, slid.result));
+    const room = { start: hunks[i - 1]?.base.end ?? 0, end: hunks[i + 1]?.base.start ?? base.length };
+    const attempts = slidesOf(hunk, base, result, room).map(attempt);
+    return attempts.find(isWhole) ?? attempts.find(hasRoom) ?? attempts[0] ?? attempt(hunk);
   });
 }
 
-function canSlide(hunk: Hunk, by: number, base: string[], result: string[]): boolean {
-  return base[hunk.base.end - by] === result[hunk.result.end - by];
+function unplaced(base: string[], result: string[], hunk: Hunk): Located {
+  const nowhere = (lines: string[], { start, end }: Range): Place =>
+    findPlace([], lines.slice(start, end), [], [], 0);
+  return { base: nowhere(base, hunk.base), result: nowhere(result, hunk.result), holds: "neither" };
 }
 
 function isWhole(located: Located): boolean {
   if (located.holds === "neither") return false;
   const place = located[located.holds];
   return place.exact || place.found === "whole";
+}
+
+/** Whether new lines have a neighbour left to go by. With none, they belong inside something that is not there. */
+export function hasRoom({ holds, base }: Located): boolean {
+  return holds === "base" && base.block.length === 0 && (base.firmStart || base.firmEnd);
 }
 
 function findAnchors(base: string[], result: string[], onto: string[], hunks: Hunk[]): Anchor[] {

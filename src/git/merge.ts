@@ -1,15 +1,7 @@
-import {
-  isSubsequence,
-  isTelling,
-  parseText,
-  resembles,
-  type Splice,
-  sameLines,
-  spliceText,
-  without,
-} from "./lines.ts";
-import { type Located, locate, type Place } from "./locate.ts";
+import { isSubsequence, isTelling, parseText, type Splice, sameLines, spliceText, without } from "./lines.ts";
+import { locate, type Place } from "./locate.ts";
 import { EXECUTABLE, type File, type FileEdit, PLAIN, sameFile } from "./objects.ts";
+import { spliceFor } from "./splice.ts";
 
 export interface Merged {
   /** With every hunk that fits. Where one does not, the file stays as it was. */
@@ -30,10 +22,10 @@ export function reversed({ path, base, result }: FileEdit): FileEdit {
 }
 
 /**
- * Merges an edit three-way into a file. When the file is HEAD's or the index's, `working` is its copy in
- * the working tree, which knows the order of lines that were added at the same place.
+ * Merges an edit three-way into a file. `guide` is another version of the file that has the edit, such as the
+ * working tree's when merging into HEAD's. It knows the order of lines that were added at the same place.
  */
-export function mergeFile({ base, result }: FileEdit, onto: File | undefined, working?: File): Merged {
+export function mergeFile({ base, result }: FileEdit, onto: File | undefined, guide?: File): Merged {
   const clean = (file: File | undefined): Merged => ({ file, conflict: false });
   const conflict = { file: onto, conflict: true };
   if (sameFile(onto, base) || sameFile(onto, result)) return clean(result);
@@ -46,20 +38,19 @@ export function mergeFile({ base, result }: FileEdit, onto: File | undefined, wo
   if (!base) return isSubsequence(linesOf(result), text.lines) ? clean(onto) : conflict;
 
   const [from, to] = [parseText(base.bytes), parseText(result.bytes)];
-  const guides = working && {
-    lines: linesOf(working),
-    hunks: locate(from.lines, to.lines, linesOf(working)),
+  const guides = guide && {
+    lines: linesOf(guide),
+    hunks: locate(from.lines, to.lines, linesOf(guide)),
   };
   const splices: Splice[] = [];
   let conflicts = 0;
   for (const [i, hunk] of locate(from.lines, to.lines, text.lines).entries()) {
     if (hunk.holds === "result") {
-      if (hunk.result.block.length === 0 && remnantsOf(hunk.base, to.lines, text.lines).length > 0)
-        conflicts++;
+      if (remnantsOf(hunk.base, hunk.result, to.lines, text.lines).length > 0) conflicts++;
       continue;
     }
-    const guide = guides?.hunks[i] && { lines: guides.lines, hunk: guides.hunks[i] };
-    const splice = hunk.holds === "base" ? spliceFor(hunk, text.lines, guide) : undefined;
+    const guided = guides?.hunks[i] && { lines: guides.lines, hunk: guides.hunks[i] };
+    const splice = hunk.holds === "base" ? spliceFor(hunk, text.lines, guided) : undefined;
     if (splice && splice.start >= (splices.at(-1)?.end ?? 0)) splices.push(splice);
     else conflicts++;
   }
@@ -69,66 +60,10 @@ export function mergeFile({ base, result }: FileEdit, onto: File | undefined, wo
 }
 
 /** Lines that may be what became of a block that is gone: those in its place, or itself moved elsewhere. */
-export function remnantsOf(gone: Place, otherSide: string[], onto: string[]): string[] {
+export function remnantsOf(gone: Place, gap: Place, otherSide: string[], onto: string[]): string[] {
   const telling = gone.block.filter(isTelling);
+  if (telling.length === 0 || gap.block.length > 0) return [];
+  const inGap = new Set(gap.strangers);
   const moved = without(telling, onto).length === 0 && without(telling, otherSide).length === telling.length;
-  return telling.length === 0 ? [] : [...gone.strangers, ...(moved ? telling : [])];
-}
-
-/** The working tree's lines, and the same hunk as it lies there. */
-interface Guide {
-  lines: string[];
-  hunk: Located;
-}
-
-function spliceFor({ base, result }: Located, onto: string[], guide?: Guide): Splice | undefined {
-  const lines = result.block;
-  if (base.found === "whole") return { start: base.at, end: base.at + base.block.length, lines };
-  // With neither neighbour left, new lines belong inside something that is not there.
-  if (base.block.length > 0 || !(base.firmStart || base.firmEnd)) return undefined;
-  const usual = base.firmEnd ? base.end : base.start;
-  if (guide?.hunk.holds === "result" && guide.hunk.result.found === "whole") {
-    return insertInOrder(base, lines, onto, guide, usual);
-  }
-  const alreadyThere = guide
-    ? base.strangers.some((stranger) => lines.some((line) => isTelling(line) && resembles(line, stranger)))
-    : isPartOf(base.strangers, lines);
-  return alreadyThere ? undefined : { start: usual, end: usual, lines };
-}
-
-/** Whether the lines at a gap are most of a block, or nothing but lines of it. */
-function isPartOf(strangers: string[], block: string[]): boolean {
-  const shared = strangers.length - without(strangers, block).length;
-  return shared > 0 && (shared === strangers.length || shared > block.filter(isTelling).length / 2);
-}
-
-/** Inserts among the other lines at a gap, where the working tree has the block. */
-function insertInOrder(
-  gap: Place,
-  lines: string[],
-  onto: string[],
-  guide: Guide,
-  usual: number,
-): Splice | undefined {
-  const { at, block } = guide.hunk.result;
-  const [above, below] = [guide.lines.slice(0, at), guide.lines.slice(at + block.length)];
-  const stretch = onto.slice(gap.start, gap.end);
-  if (isPartOf(without(gap.strangers, [...above, ...below]), lines)) {
-    // Some of the block's lines were staged or committed by hand.
-    const completes = gap.firmStart && gap.firmEnd && isSubsequence(stretch, lines);
-    return completes ? { start: gap.start, end: gap.end, lines } : undefined;
-  }
-  const [inAbove, inBelow] = [new Set(above.filter(isTelling)), new Set(below.filter(isTelling))];
-  const first = gap.start + stretch.findLastIndex((line) => inAbove.has(line) && !inBelow.has(line)) + 1;
-  const firstBelow = stretch.findIndex((line) => inBelow.has(line) && !inAbove.has(line));
-  const last = firstBelow < 0 ? gap.end : gap.start + firstBelow;
-
-  // Between those two lie blank lines and brackets. Cut where both seams look as they do in the working tree.
-  const seam = (upper?: string, lower?: string): string => `${upper ?? "\0"}\n${lower ?? "\0"}`;
-  const seams = new Set([...guide.lines, undefined].map((line, i) => seam(guide.lines[i - 1], line)));
-  const fit = (cut: number): number =>
-    Number(seams.has(seam(onto[cut - 1], lines[0]))) + Number(seams.has(seam(lines.at(-1), onto[cut])));
-  const cuts = Array.from({ length: last - first + 1 }, (_, i) => first + i);
-  const [start = usual] = cuts.sort((a, b) => fit(b) - fit(a) || Math.abs(a - usual) - Math.abs(b - usual));
-  return { start, end: start, lines };
+  return [...gone.strangers.filter((line) => inGap.has(line)), ...(moved ? telling : [])];
 }

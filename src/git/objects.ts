@@ -169,16 +169,3 @@ export async function storeTree(repo: Repository, entries: Updates<Entry>, files
     return keepTree(repo, await gitLine(repo.root, ["write-tree"], { index }));
   });
 }
-
-/** A path that is a file in one place and a folder in another, or two that differ only in letter case. */
-export function findClash(paths: string[], added: string[]): [string, string] | undefined {
-  for (const path of added) {
-    const folder = `${path.toLowerCase()}/`;
-    const other = paths.find((candidate) => {
-      const otherFolder = `${candidate.toLowerCase()}/`;
-      return candidate !== path && (folder.startsWith(otherFolder) || otherFolder.startsWith(folder));
-    });
-    if (other) return [path, other];
-  }
-  return undefined;
-}

@@ -1,19 +1,26 @@
-import { diffLines, isSubsequence, isTelling, parseText, resembles } from "./lines.ts";
+import { diffBlocks } from "./hunks.ts";
+import { derivesFrom, isPartOf, isSubsequence, isTelling, parseText } from "./lines.ts";
 import { type Located, locate } from "./locate.ts";
 import { isText, linesOf, remnantsOf } from "./merge.ts";
 import { type File, type FileEdit, sameFile, type Updates } from "./objects.ts";
 
 export type Presence = "present" | "absent" | "edited";
 
-/** For each path and line, the edits known to have written it and the lines they put it in place of. */
-export type Authors = Map<string, { edit: FileEdit; replaced: string[] }[]>;
+/** An edit that wrote a line, and the lines that it put it in place of. */
+interface Author {
+  edit: FileEdit;
+  replaced: string[];
+}
+
+/** By path and line. */
+export type Authors = Map<string, Author[]>;
 
 export function authorsOf(edits: FileEdit[]): Authors {
   const authors: Authors = new Map();
   for (const edit of edits) {
     const [base, result] = [linesOf(edit.base), linesOf(edit.result)];
-    for (const hunk of diffLines(base, result)) {
-      const author = { edit, replaced: base.slice(hunk.base.start, hunk.base.end) };
+    for (const hunk of diffBlocks(base, result)) {
+      const author = { edit, replaced: base.slice(hunk.base.start, hunk.base.end).filter(isTelling) };
       for (const line of new Set(result.slice(hunk.result.start, hunk.result.end))) {
         const key = `${edit.path}\0${line}`;
         authors.set(key, [...(authors.get(key) ?? []), author]);
@@ -48,17 +55,19 @@ function presenceInFile(edit: FileEdit, file: File | undefined, authors?: Author
     return file.mode === result.mode && text.unterminated === to.unterminated ? "present" : "absent";
   }
 
-  const isRewriteOf = (block: string[], line: string): boolean => {
-    const others = authors?.get(`${edit.path}\0${line}`)?.filter((author) => author.edit !== edit) ?? [];
-    if (others.length === 0) return block.some((own) => resembles(own, line));
-    return others.some(({ replaced }) => replaced.some((old) => block.includes(old)));
+  const wasRewritten = (block: string[], remnants: string[]): boolean => {
+    const others = (line: string): Author[] =>
+      authors?.get(`${edit.path}\0${line}`)?.filter((author) => author.edit !== edit) ?? [];
+    if ([...new Set(remnants.flatMap(others))].some(({ replaced }) => isPartOf(replaced, block))) return true;
+    const byHand = remnants.filter((line) => others(line).length === 0);
+    return derivesFrom(byHand, block);
   };
   const presenceOfHunk = (hunk: Located): Presence => {
     if (hunk.holds === "neither") return "edited";
     const [gone, held] = hunk.holds === "base" ? [hunk.result, from] : [hunk.base, to];
-    const remnants = hunk[hunk.holds].block.length === 0 ? remnantsOf(gone, held.lines, text.lines) : [];
+    const remnants = remnantsOf(gone, hunk[hunk.holds], held.lines, text.lines);
     const block = gone.block.filter(isTelling);
-    if (remnants.some((line) => isRewriteOf(block, line))) return "edited";
+    if (wasRewritten(block, remnants)) return "edited";
     return hunk.holds === "result" ? "present" : "absent";
   };
   const telling = hunks.filter((hunk) =>

@@ -1,12 +1,12 @@
-import { existsSync, lstatSync, readdirSync, type Stats } from "node:fs";
+import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, posix } from "node:path";
 import type { Edit, HarnessFiles } from "../schema/change.ts";
-import { diffLines, parseText, spliceText } from "./lines.ts";
+import { diffLines } from "./hunks.ts";
+import { parseText, spliceText } from "./lines.ts";
 import { mergeFile } from "./merge.ts";
 import {
   type Entry,
   type File,
-  findClash,
   keepTree,
   listEdits,
   listTree,
@@ -59,8 +59,8 @@ function statOf(path: string): Stats | undefined {
   try {
     return lstatSync(path);
   } catch (error) {
-    if (existsSync(path) || (error as NodeJS.ErrnoException).code === "EACCES") throw error;
-    return undefined;
+    if (["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    throw error;
   }
 }
 
@@ -128,12 +128,18 @@ function isValidName(name: string): boolean {
   return !/^$|^\.git$|^git~1$|[. ]$|[\\:\p{Cc}\p{Cf}]/iu.test(name);
 }
 
+/** A new path that is a file in one place and a folder in another, or differs from another only in case. */
 function clashIn(entries: Updates<Entry>, files: Updates): [string, string] | undefined {
   const paths = [...new Map<string, unknown>([...entries, ...files])].flatMap(([path, kept]) =>
     kept ? [path] : [],
   );
-  const added = paths.filter((path) => !entries.has(path));
-  return findClash(paths, added);
+  const holds = (outer: string, inner: string): boolean =>
+    `${inner}/`.toLowerCase().startsWith(`${outer}/`.toLowerCase());
+  for (const added of paths.filter((path) => !entries.has(path))) {
+    const other = paths.find((path) => path !== added && (holds(path, added) || holds(added, path)));
+    if (other) return [added, other];
+  }
+  return undefined;
 }
 
 /** Replaces only the lines that read differently, so that the others keep their bytes. */
