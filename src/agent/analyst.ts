@@ -1,11 +1,13 @@
 import * as z from "zod";
 import type { Model } from "../models/model.ts";
-import type { ModelReply } from "../schema/message.ts";
+import type { ModelReply, ToolCall, ToolResult } from "../schema/message.ts";
 import { oneLine } from "../schema/text.ts";
 import { defineTool, runAgent, type Tool } from "./loop.ts";
 
 const PAGE_CHARACTERS = 8000;
 const MAX_MATCHES = 40;
+/** A model that can't repair its faults would else be paid for every step that it has left. */
+const MAX_FAULTY_STEPS = 6;
 
 export interface Analyst {
   system: string;
@@ -15,6 +17,7 @@ export interface Analyst {
   /** The tool that hands in the work. */
   finalTool: string;
   isDone(): boolean;
+  onResult?(call: ToolCall, result: ToolResult): void;
 }
 
 /** Runs the debugger or the evolver until it has handed in its work. Rejects if it runs out of steps first. */
@@ -22,6 +25,8 @@ export async function runAnalyst(analyst: Analyst, model: Model, signal: AbortSi
   const { system, tools, maxSteps, finalTool, isDone } = analyst;
   const conversation: Parameters<typeof runAgent>[1] = { messages: [{ role: "user", text: analyst.prompt }] };
   let steps = 0;
+  let lastGoodStep = 0;
+  let lastFault = "It called no tool.";
   await runAgent(
     {
       system,
@@ -30,6 +35,9 @@ export async function runAnalyst(analyst: Analyst, model: Model, signal: AbortSi
       complete: (request): Promise<ModelReply> => model.complete({ ...request, mustCallTool: true }, signal),
       hooks: {
         async beforeModel(): Promise<void> {
+          if (steps - lastGoodStep === MAX_FAULTY_STEPS) {
+            throw new Error(`${MAX_FAULTY_STEPS} steps in a row went wrong. ${oneLine(lastFault, 300)}`);
+          }
           const left = maxSteps - steps++;
           if (!left) throw new Error(`it did not finish within ${maxSteps} steps`);
           if (left === 3)
@@ -37,6 +45,12 @@ export async function runAnalyst(analyst: Analyst, model: Model, signal: AbortSi
               role: "user",
               text: `You have 3 steps left. Hand in your work, ending with ${finalTool}.`,
             });
+        },
+        async afterTool(call, result): Promise<ToolResult> {
+          if (result.isError) lastFault = result.text;
+          else lastGoodStep = steps;
+          analyst.onResult?.(call, result);
+          return result;
         },
         beforeFinish: async () => `Go on with your tools, and end by calling ${finalTool}.`,
       },

@@ -34,7 +34,7 @@ async function runRound(modelFlags: string[], tasks: string[], settings: Partial
   try {
     for (const name of tasks)
       await cp(join(checkout, "tasks", name), join(workspace, "tasks", name), { recursive: true });
-    const git = simpleGit(workspace);
+    const git = simpleGit(workspace, { allowConfig: ["commit.gpgsign"] });
     await git.init();
     await git
       .addConfig("user.name", "AHE")

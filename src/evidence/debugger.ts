@@ -15,8 +15,21 @@ const REPORTS_CHARACTERS = 60_000;
 
 const Text = z.string().trim().min(1);
 
+function placeShape(evidence: TaskEvidence[]): { attempt: z.ZodInt; step: z.ZodInt } {
+  const attempts = evidence.flatMap((entry) => entry.attempts);
+  const upTo = (numbers: number[]): z.ZodInt =>
+    z
+      .int()
+      .min(1)
+      .max(Math.max(1, ...numbers));
+  return {
+    attempt: upTo(attempts.map(({ attempt }) => attempt)),
+    step: upTo(attempts.map(({ trajectory }) => trajectory.steps.length)),
+  };
+}
+
 export function citationSchema(evidence: TaskEvidence[]): z.ZodType<Citation> {
-  return z.object({ task: z.enum(evidence.map(({ task }) => task)), attempt: z.int(), step: z.int() });
+  return z.object({ task: z.enum(evidence.map(({ task }) => task)), ...placeShape(evidence) });
 }
 
 interface Assignment<T> {
@@ -47,17 +60,22 @@ async function askDebugger<T>(assignment: Assignment<T>, model: Model, signal: A
   return accepted as T;
 }
 
-const ReportInput = z.object({
-  findings: z
-    .array(z.object({ attempt: z.int(), step: z.int(), claim: Text.describe("What this step shows.") }))
-    .min(1)
-    .max(6),
-  summary: Text.describe("The root cause, or what made it pass."),
-  suggestion: z
-    .string()
-    .trim()
-    .describe("What in the agent's prompt, tools or middleware would help on tasks like this, if anything."),
-});
+function reportSchema(evidence: TaskEvidence): z.ZodType<Omit<Report, "format">> {
+  const finding = z.object({
+    claim: Text.describe("A sentence on what one step shows."),
+    ...placeShape([evidence]),
+  });
+  return z.object({
+    summary: Text.describe("The root cause, or what made it pass."),
+    findings: z.array(finding).min(1).max(6),
+    suggestion: z
+      .string()
+      .trim()
+      .describe(
+        "What in the agent's prompt, tools or middleware would help on tasks like this, if anything.",
+      ),
+  });
+}
 
 export async function writeReport(
   evidence: TaskEvidence,
@@ -73,7 +91,7 @@ export async function writeReport(
       prompt: [`# Task ${task}: ${passedText(evidence)}\n${instruction}`, ...outlines].join("\n\n"),
       documents: taskDocuments(evidence, ""),
       tool: "submit_report",
-      schema: ReportInput,
+      schema: reportSchema(evidence),
       faultOf: ({ findings }) =>
         citationFault(
           [evidence],

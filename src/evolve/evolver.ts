@@ -9,6 +9,7 @@ import { isSupportFile } from "../harness/layout.ts";
 import type { Model } from "../models/model.ts";
 import type { Contract, HarnessFiles } from "../schema/change.ts";
 import type { Overview, TaskEvidence } from "../schema/evidence.ts";
+import type { ToolCall, ToolResult } from "../schema/message.ts";
 import { messageOf } from "../schema/parse.ts";
 import { clip, oneLine } from "../schema/text.ts";
 import { checkHarness } from "../trial/drive.ts";
@@ -24,6 +25,7 @@ export interface Briefing {
   overview?: Overview;
   /** Earlier changes, with what became of them. */
   history: string;
+  log(line: string): void;
   /** Gets each change as soon as it is valid, so that it outlives a later failure. */
   onChange(edits: Map<string, string | undefined>, contract: Contract): Promise<void>;
 }
@@ -131,8 +133,21 @@ export async function runEvolver(briefing: Briefing, model: Model, signal: Abort
 
   const tools = [...readingTools(documents), ...editingTools(scratch), submit, finish];
   const isDone = (): boolean => closing !== undefined;
+  function onResult({ name, input }: ToolCall, { text, isError }: ToolResult): void {
+    briefing.log(
+      `Evolver: ${name} ${oneLine(JSON.stringify(input), 100)}${isError ? ` → ${oneLine(text, 200)}` : ""}`,
+    );
+  }
   await runAnalyst(
-    { system, prompt: openingPrompt(briefing), tools, maxSteps: MAX_STEPS, finalTool: "finish", isDone },
+    {
+      system,
+      prompt: openingPrompt(briefing),
+      tools,
+      maxSteps: MAX_STEPS,
+      finalTool: "finish",
+      isDone,
+      onResult,
+    },
     model,
     signal,
   );

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { defineTool, type Tool } from "../agent/loop.ts";
-import { componentAt, LAYOUT } from "../harness/layout.ts";
+import { COMPONENT_PATH, LAYOUT } from "../harness/layout.ts";
 import type { HarnessFiles } from "../schema/change.ts";
 
 export const HARNESS_FOLDER = "harness/";
@@ -17,16 +17,20 @@ export function editsBetween(before: HarnessFiles, after: HarnessFiles): Map<str
   );
 }
 
+const Path = z
+  .string()
+  .regex(
+    new RegExp(`^${HARNESS_FOLDER}(?:${COMPONENT_PATH})$`),
+    `You can edit only these files, below ${HARNESS_FOLDER}: ${LAYOUT}`,
+  );
+
 export function editingTools(scratch: Scratch): Tool[] {
   /** `next` gets the file's text and returns the new one, undefined to delete it, or an error. */
   function update(
     given: string,
     next: (text?: string) => string | undefined | { error: string },
   ): string | { error: string } {
-    const path = given.replace(/^\.?\//, "").slice(HARNESS_FOLDER.length);
-    if (!given.endsWith(HARNESS_FOLDER + path) || !componentAt(path)) {
-      return { error: `You can edit only these files, below ${HARNESS_FOLDER}: ${LAYOUT}.` };
-    }
+    const path = given.slice(HARNESS_FOLDER.length);
     const twin = [...scratch.keys()].find(
       (other) => other !== path && other.toLowerCase() === path.toLowerCase(),
     );
@@ -46,13 +50,13 @@ export function editingTools(scratch: Scratch): Tool[] {
     defineTool(
       "write",
       "Create or replace a harness file.",
-      z.object({ path: z.string(), content: z.string() }),
+      z.object({ path: Path, content: z.string() }),
       async ({ path, content }) => update(path, () => content),
     ),
     defineTool(
       "replace",
       "Replace a text that occurs once in a harness file.",
-      z.object({ path: z.string(), old: z.string().min(1), new: z.string() }),
+      z.object({ path: Path, old: z.string().min(1), new: z.string() }),
       async (input) =>
         update(input.path, (text) => {
           const parts = text?.split(input.old);
@@ -62,7 +66,7 @@ export function editingTools(scratch: Scratch): Tool[] {
             : { error: `That text occurs ${parts.length - 1} times in ${input.path}.` };
         }),
     ),
-    defineTool("delete", "Delete a harness file.", z.object({ path: z.string() }), async ({ path }) =>
+    defineTool("delete", "Delete a harness file.", z.object({ path: Path }), async ({ path }) =>
       update(path, (text) => (text === undefined ? missing(path) : undefined)),
     ),
   ];

@@ -5,13 +5,18 @@ const PLACES = {
   "tool description": /^tools\/([a-zA-Z][\w-]{0,63})\.yaml$/,
   "tool implementation": /^tools\/([a-zA-Z][\w-]{0,63})\.ts$/,
   middleware: /^middleware\/(\w[\w.-]*)\.ts$/,
-  skill: /^skills\/(\w[\w-]*)(?:\/\w[\w.-]*(?<!\.))+$/,
+  skill: /^skills\/(\w[\w-]*)(?:\/[\w-]+(?:\.[\w-]+)*)+$/,
   "sub-agent": /^agents\/([a-zA-Z][\w-]{0,63})\.md$/,
   library: /^lib(?:\/\w[\w.-]*)+\.ts$/,
 };
 
 export type ComponentKind = keyof typeof PLACES;
 export const COMPONENT_KINDS = Object.keys(PLACES) as ComponentKind[];
+
+/** Any of the places, as the source of a regular expression. */
+export const COMPONENT_PATH = Object.values(PLACES)
+  .map(({ source }) => source.slice(1, -1))
+  .join("|");
 
 export const LAYOUT =
   "system-prompt.md, memory.md, tools/NAME.yaml, tools/NAME.ts, middleware/NAME.ts, skills/NAME/SKILL.md, agents/NAME.md or lib/NAME.ts";

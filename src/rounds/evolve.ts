@@ -49,7 +49,7 @@ export async function evolve(now: RoundInProgress): Promise<void> {
       dependsOn: await dependenciesOf(edit),
       contract,
     });
-    engine.log(`Change ${id}: ${contract.title}`);
+
     await now.save();
   }
 
@@ -60,6 +60,7 @@ export async function evolve(now: RoundInProgress): Promise<void> {
     history: statuses
       .map((change) => historyLine(change, isNew(change) ? "made in this round" : change.state))
       .join("\n"),
+    log: engine.log,
     onChange,
   };
   round.evolverNote = await runEvolver(briefing, models.evolver, engine.signal).catch((error) => {
