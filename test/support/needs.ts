@@ -20,7 +20,7 @@ export function describeWith(needs: Need | Need[], name: string, suite: () => vo
   }
   // Not through the console, which the runner may hide for a file with no failure.
   process.stderr.write(`Skipped "${name}": ${reason}\n`);
-  return describe.skip(name, () => test(reason));
+  return describe.skip(name, () => test(reason, suite));
 }
 
 /** Recorded runs and third-party tasks, which lie beside the checkout. */
