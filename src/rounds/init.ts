@@ -1,12 +1,13 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { cp } from "node:fs/promises";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { commitFolder } from "../git/changes.ts";
 import { openRepository } from "../git/repository.ts";
 import { installedPath } from "../installation.ts";
 import { openBackend } from "../sandbox/backends.ts";
 import type { Config, SandboxKind } from "../schema/config.ts";
 import { messageOf } from "../schema/parse.ts";
+import { isFetched } from "../schema/task-source.ts";
 import { CONFIG_FILE, existingFolder, openWorkspace, updateConfig, writeConfig } from "./workspace.ts";
 
 type Choices = Partial<Pick<Config, "model" | "sandbox">>;
@@ -48,9 +49,11 @@ export async function initWorkspace(dir: string, choices: Choices): Promise<Init
 
   const { config, harnessFolder } = await openWorkspace(folder);
   for (const name of ["harness", "tasks"] as const) {
-    if (!isVacant(join(folder, config[name]))) continue;
-    await cp(installedPath(name), join(folder, config[name]), { recursive: true });
-    result.created.push(`${config[name]}/`);
+    const place = config[name];
+    if (typeof place !== "string" || isFetched(place) || isAbsolute(place)) continue;
+    if (!isVacant(join(folder, place))) continue;
+    await cp(installedPath(name), join(folder, place), { recursive: true });
+    result.created.push(`${place}/`);
   }
 
   // Without a commit, git would show the first change as whole new files, and discarding it would empty them.

@@ -1,14 +1,25 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { configValues } from "../git/config.ts";
 import { messageOf } from "../schema/parse.ts";
+import { isFetched, sourcesOf } from "../schema/task-source.ts";
 import { count } from "../schema/text.ts";
 import { type Split, splitTasks } from "../store/split.ts";
 import { withHostVariables } from "../tasks/env.ts";
-import { loadTasks } from "../tasks/load.ts";
+import { fetchDataset } from "../tasks/fetch.ts";
+import { type Dataset, loadTasks } from "../tasks/load.ts";
 import type { Task, TaskProblem } from "../tasks/task.ts";
+import type { Watch } from "../tasks/wary-git.ts";
 import type { Workspace } from "./workspace.ts";
 
+/** An entry of "tasks" in ahe.json, and where its files lie. */
+export interface Source extends Dataset {
+  from: string;
+  /** What a git source is pinned to. */
+  commit?: string;
+}
+
 export interface TaskSet {
+  sources: Source[];
   /** All that loaded, whichever sandbox they need. */
   all: Task[];
   /** Those that the configured sandbox can run, by name. */
@@ -17,11 +28,23 @@ export interface TaskSet {
   split: Split;
 }
 
-export async function loadTaskSet({ folder, config, repo, store }: Workspace): Promise<TaskSet> {
-  const [loaded, allowed] = await Promise.all([
-    loadTasks(resolve(folder, config.tasks)),
-    configValues(repo, "ahe.allowEnv"),
-  ]);
+/** Fetches the git sources that are not here yet. */
+export async function locateSources({ folder, config, repo }: Workspace, watch: Watch): Promise<Source[]> {
+  const cache = join(repo.commonDir, "ahe", "datasets");
+  const sources: Source[] = [];
+  for (const source of sourcesOf(config.tasks)) {
+    const place = isFetched(source.from)
+      ? await fetchDataset(cache, source, watch)
+      : { folder: resolve(folder, source.from) };
+    sources.push({ ...source, ...place });
+  }
+  return sources;
+}
+
+export async function loadTaskSet(workspace: Workspace, watch: Watch = {}): Promise<TaskSet> {
+  const { config, repo, store } = workspace;
+  const sources = await locateSources(workspace, watch);
+  const [allowed, loaded] = await Promise.all([configValues(repo, "ahe.allowEnv"), loadTasks(...sources)]);
   const { tasks: all, problems } = loaded;
   const runnable = new Map<string, Task>();
   for (const task of all) {
@@ -34,15 +57,22 @@ export async function loadTaskSet({ folder, config, repo, store }: Workspace): P
       problems.push({ path: task.folder, message: messageOf(error) });
     }
   }
-  return { all, runnable, problems, split: await splitTasks(store, [...runnable.keys()], config.heldOut) };
+  const split = await splitTasks(store, [...runnable.keys()], config.heldOut);
+  return { sources, all, runnable, problems, split };
 }
 
-/** One line for each reason why tasks are left out. */
-export function problemNotes({ problems }: TaskSet): string[] {
+/** One line for each reason why tasks are left out, and one for the keys that have no effect. */
+export function problemNotes({ problems, runnable }: TaskSet): string[] {
   const paths = new Map<string, string[]>();
   for (const { path, message } of problems) paths.set(message, [...(paths.get(message) ?? []), path]);
-  return [...paths].map(
+  const notes = [...paths].map(
     ([message, [first, ...others]]) =>
       `Left out ${first}${others.length ? ` and ${count(others.length, "other")}` : ""}: ${message}`,
   );
+
+  const uses = new Map<string, number>();
+  for (const { ignored } of runnable.values())
+    for (const key of ignored) uses.set(key, (uses.get(key) ?? 0) + 1);
+  const keys = [...uses].map(([key, tasks]) => `${key} (${count(tasks, "task")})`);
+  return keys.length ? [...notes, `These keys of task.toml have no effect: ${keys.join(", ")}.`] : notes;
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { TaskSources } from "./task-source.ts";
 
 export const ModelSettings = z
   .strictObject({
@@ -41,7 +42,7 @@ export const Config = z.strictObject({
   ),
   evolverModel: ModelSettings.optional().describe("The evolver's model. Default: model."),
   harness: z.string().min(1).default("harness").describe("The harness folder."),
-  tasks: z.string().min(1).default("tasks").describe("A folder of Harbor tasks."),
+  tasks: TaskSources.default("tasks").describe("Where the Harbor tasks come from: one source, or a list."),
   sandbox: SandboxKind.default("docker").describe("Where the commands of a task run."),
   attempts: z.int().min(1).max(100).default(2).describe("Trials of each task in an evaluation."),
   heldOut: z

@@ -1,65 +1,154 @@
-import { createHash } from "node:crypto";
-import { createReadStream, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { isAbsolute, join, relative, sep } from "node:path";
-import { Readable } from "node:stream";
-import { pack } from "tar-stream";
+import {
+  createReadStream,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { Readable } from "node:stream";
+import ignore, { type Ignore } from "ignore";
+import { type ArchiveEntry, toTar } from "../sandbox/archive.ts";
 
-const SMALL_FILE_BYTES = 1 << 20;
+const IGNORE_FILE = ".harborignore";
+const MAX_FOLDER_LINKS = 30;
+const ENTRY_SCRIPTS = { tests: "tests/test.sh", solution: "solution/solve.sh" };
+type ScriptFolder = keyof typeof ENTRY_SCRIPTS;
 
 export interface TaskFile {
-  /** Below the folder that was listed, with forward slashes. */
+  /** Below the task's folder, with forward slashes. */
   path: string;
+  /** Those of a link only if it stays a link. */
   stats: Stats;
 }
 
-/** The files and folders below `folder`. Links are followed, and must stay inside the task. */
-export function listFiles(taskFolder: string, folder: string): TaskFile[] {
-  const root = realpathSync(taskFolder);
-  const walk = (prefix: string, parents: string[]): TaskFile[] =>
-    readdirSync(join(folder, prefix))
-      .sort()
-      .flatMap((name) => {
-        const path = prefix + name;
-        const real = realpathSync.native(join(folder, path));
-        const inTask = relative(root, real);
-        if (inTask.split(sep)[0] === ".." || isAbsolute(inTask))
-          throw new Error(`${path} links to a place outside the task.`);
-        if (parents.includes(real)) throw new Error(`${path} links to a folder that holds it.`);
-        const stats = statSync(real);
-        if (stats.isDirectory()) return [{ path, stats }, ...walk(`${path}/`, [...parents, real])];
-        return stats.isFile() ? [{ path, stats }] : [];
-      });
-  return walk("", [realpathSync(folder)]);
+/** Whether `path` is in `folder` once links are followed. A dangling link is judged by what it says. */
+export function staysIn(folder: string, path: string): boolean {
+  const target = existsSync(path)
+    ? realpathSync.native(path)
+    : resolve(realpathSync.native(dirname(path)), readlinkSync(path));
+  const place = relative(realpathSync.native(folder), target);
+  return place.split(sep)[0] !== ".." && !isAbsolute(place);
 }
 
-export async function digestOf(taskFolder: string, files: TaskFile[]): Promise<string> {
-  const hash = createHash("sha256");
-  for (const { path, stats } of files) {
-    if (!stats.isFile()) continue;
-    hash.update(`${path}\0${stats.size}\0`);
-    if (stats.size < SMALL_FILE_BYTES) hash.update(readFileSync(join(taskFolder, path)));
-    else for await (const chunk of createReadStream(join(taskFolder, path))) hash.update(chunk);
+/** Links in `environment/` go to the builder as links, so they may point anywhere. */
+export function environmentFiles(taskFolder: string, folder = "environment"): TaskFile[] {
+  return readdirSync(join(taskFolder, folder))
+    .sort()
+    .flatMap((name) => {
+      const path = `${folder}/${name}`;
+      const stats = lstatSync(join(taskFolder, path));
+      return [{ path, stats }, ...(stats.isDirectory() ? environmentFiles(taskFolder, path) : [])];
+    });
+}
+
+/** What is uploaded of `tests/` or `solution/`. Links are followed, and must stay inside the task. */
+export function scriptFiles(taskFolder: string, name: ScriptFolder): TaskFile[] {
+  let folderLinks = 0;
+
+  function walk(folder: string, inherited: Rules[]): TaskFile[] {
+    const names = readdirSync(join(taskFolder, folder)).sort();
+    const rules = names.includes(IGNORE_FILE) ? [...inherited, readRules(taskFolder, folder)] : inherited;
+    return names.flatMap((name) => {
+      const path = `${folder}/${name}`;
+      const place = join(taskFolder, path);
+      const own = lstatSync(place);
+      const stats = own.isSymbolicLink() && existsSync(place) ? statSync(place) : own;
+      if (name === IGNORE_FILE || isIgnored(rules, stats.isDirectory() ? `${path}/` : path)) return [];
+      if (own.isSymbolicLink()) checkLink(taskFolder, path);
+      if (!stats.isDirectory()) return { path, stats };
+      if (own.isSymbolicLink()) checkFolderLink(path);
+      return [
+        { path, stats },
+        ...walk(
+          path,
+          rules.map((outer) => entering(outer, path)),
+        ),
+      ];
+    });
   }
-  return hash.digest("hex").slice(0, 32);
+
+  function checkFolderLink(path: string): void {
+    const place = join(taskFolder, path);
+    if (staysIn(place, dirname(place))) throw new Error(`${path} links to a folder that holds it.`);
+    // A few links that lead to each other can stand for millions of files.
+    if (++folderLinks > MAX_FOLDER_LINKS)
+      throw new Error(
+        `${name}/ leads through a loop of links, or over ${MAX_FOLDER_LINKS} links to folders.`,
+      );
+  }
+
+  checkLink(taskFolder, name);
+  return walk(name, []);
 }
 
-/** `tests` or `solution` as a tar stream. Shell scripts run however they were saved: with CRLF, a BOM or no run bit. */
-export async function packScripts(taskFolder: string, name: "tests" | "solution"): Promise<Readable> {
-  const folder = join(taskFolder, name);
-  const tar = pack();
-  for (const { path, stats } of listFiles(taskFolder, folder)) {
-    if (stats.isDirectory()) {
-      tar.entry({ name: path, type: "directory", mode: 0o755 });
-      continue;
+function checkLink(taskFolder: string, path: string): void {
+  if (!staysIn(taskFolder, join(taskFolder, path)))
+    throw new Error(`${path} links to a place outside the task.`);
+}
+
+interface Rules {
+  folder: string;
+  matcher: Ignore;
+}
+
+function readRules(taskFolder: string, folder: string): Rules {
+  const path = `${folder}/${IGNORE_FILE}`;
+  checkLink(taskFolder, path);
+  if (!statSync(join(taskFolder, path), { throwIfNoEntry: false })?.isFile())
+    throw new Error(`${path} is not a file.`);
+  const text = new TextDecoder().decode(readFileSync(join(taskFolder, path)));
+  return { folder, matcher: newMatcher().add(text) };
+}
+
+function newMatcher(): Ignore {
+  return ignore({ ignorecase: false, allowRelativePaths: true });
+}
+
+/** If a deeper file has brought back a folder that these rules ignore, they must not go on ignoring all in it. */
+function entering({ folder, matcher }: Rules, path: string): Rules {
+  const below = `${path.slice(folder.length + 1)}/`;
+  if (!matcher.ignores(below)) return { folder, matcher };
+  return { folder, matcher: newMatcher().add([matcher, `!/${below.replace(/[\\*?[]/g, "\\$&")}`]) };
+}
+
+/** As with .gitignore, the deepest file with a matching rule decides. */
+function isIgnored(rules: Rules[], path: string): boolean {
+  return rules.reduce((soFar, { folder, matcher }) => {
+    const { ignored, unignored } = matcher.test(path.slice(folder.length + 1));
+    return ignored || (soFar && !unignored);
+  }, false);
+}
+
+/**
+ * `tests` or `solution` as a tar stream. If its entry script was saved with CRLF or a BOM, the shell scripts are
+ * mended. Otherwise such bytes are meant, as in a patch that a script holds.
+ */
+export async function packScripts(taskFolder: string, name: ScriptFolder): Promise<Readable> {
+  const files = scriptFiles(taskFolder, name);
+  const read = (path: string): string => readFileSync(join(taskFolder, path), "latin1");
+  const hasCrlf = /^[^\n]*\r\n/.test(read(ENTRY_SCRIPTS[name]));
+
+  function entry({ path, stats }: TaskFile): ArchiveEntry {
+    const place = join(taskFolder, path);
+    const mode = stats.isDirectory() || path.endsWith(".sh") || stats.mode & 0o111 ? 0o755 : 0o644;
+    const header = { name: path.slice(name.length + 1), mode };
+    if (stats.isDirectory()) return { header: { ...header, type: "directory" } };
+    if (stats.isSymbolicLink())
+      return { header: { ...header, type: "symlink", linkname: readlinkSync(place) } };
+    if (path !== ENTRY_SCRIPTS[name] && !(hasCrlf && path.endsWith(".sh"))) {
+      return { header: { ...header, size: stats.size }, content: stats.size ? createReadStream(place) : [] };
     }
-    const bytes = await readFile(join(folder, path));
-    const isScript = path.endsWith(".sh");
-    const content = isScript
-      ? Buffer.from(bytes.toString("latin1").replace(/^\xef\xbb\xbf|\r(?=\n)/g, ""), "latin1")
-      : bytes;
-    tar.entry({ name: path, mode: isScript || stats.mode & 0o111 ? 0o755 : 0o644 }, content);
+    const text = read(path).replace(hasCrlf ? /^\xef\xbb\xbf|\r(?=\n)/g : /^\xef\xbb\xbf/, "");
+    return { header: { ...header, size: text.length }, content: [Buffer.from(text, "latin1")] };
   }
-  tar.finalize();
-  return Readable.from(tar, { objectMode: false });
+
+  function* entries(): Generator<ArchiveEntry> {
+    for (const file of files) yield entry(file);
+  }
+  return toTar(entries());
 }

@@ -3,12 +3,14 @@ import type { Environment } from "../sandbox/sandbox.ts";
 export interface Task {
   name: string;
   folder: string;
-  /** Changes when any file of the task does. */
+  /** Changes when any file that a trial uses does. */
   digest: string;
   instruction: string;
   metadata: Record<string, unknown>;
   /** `[metadata] embedded = true`: it also runs in the embedded sandbox. */
   embedded: boolean;
+  /** Keys of task.toml that have no effect here, and none on the reward. */
+  ignored: string[];
   environment: Environment;
   healthcheck?: {
     command: string;

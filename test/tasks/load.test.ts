@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -10,6 +10,8 @@ import { taskFiles } from "../support/tasks.ts";
 
 const load = (files: Record<string, string | Uint8Array>) =>
   loadTasks(join(tempFolder(taskFiles("a", { files })), "tasks"));
+
+const lfsPointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${"0".repeat(64)}\nsize 9\n`;
 
 test("task.toml is read with Harbor's defaults and legacy spellings", async () => {
   const toml = `[task]\nname = "org/a"\n[agent]\nuser = 1000\n[environment]\nmemory = "1.5g"\nallow_internet = false\nnew_key = 1`;
@@ -26,6 +28,50 @@ test("task.toml is read with Harbor's defaults and legacy spellings", async () =
   ]);
 });
 
+test("numbers and flags may be written as loosely as Harbor takes them", async () => {
+  const toml = `[metadata]\nseed = 9007199254740993\n[agent]\ntimeout_sec = "900"\n[verifier]\ntimeout_sec = inf
+[environment]\ncpus = "0.5"\nmemory_mb = 2048.0\ngpus = "0"\nallow_internet = "No"`;
+  expect((await load({ "task.toml": toml })).tasks).toMatchObject([
+    {
+      metadata: { seed: "9007199254740993" },
+      agent: { timeoutSec: 900 },
+      verifier: { timeoutSec: 2_000_000 },
+      environment: { cpus: 0.5, memoryMb: 2048, network: false },
+    },
+  ]);
+});
+
+test("only the first block of canary lines is dropped", async () => {
+  const { tasks } = await load({
+    "instruction.md": "<!-- canary -->\r\n\r\n# Canary rollout\r\nFix it.\r\n",
+  });
+  expect(tasks[0].instruction).toBe("# Canary rollout\nFix it.\n");
+});
+
+test("a task shaped like Terminal-Bench's uses its image, and names the keys that have no effect", async () => {
+  const toml = `version = "1.0"\nartifacts = ["/app/out"]\n[agent]\ntimeout = 5\n[metadata]\ntags = ["a"]
+[environment]\ndocker_image = "someone/a:1"\ncpus = 1\nmemory = "2G"\nstorage = "10G"\ngpu_types = []`;
+  const files = { "task.toml": toml, "environment/big": lfsPointer, "environment/docker-compose.yml": "" };
+  expect((await load(files)).tasks).toMatchObject([
+    {
+      environment: { image: "someone/a:1", folder: undefined, cpus: 1, memoryMb: 2048 },
+      ignored: ["artifacts", "agent.timeout", "environment.storage"],
+    },
+  ]);
+});
+
+test("a task shaped like SWE-bench's is built from its Dockerfile", async () => {
+  const toml = `[task]\nname = "swe-bench/org__repo-12"\nauthors = [{ name = "unknown" }]\n[verifier]\ntimeout_sec = 3000
+[environment]\nbuild_timeout_sec = 1800.0\nmemory = '4G'`;
+  expect((await load({ "task.toml": toml, "tests/config.json": "{}" })).tasks).toMatchObject([
+    {
+      name: "swe-bench/org__repo-12",
+      ignored: [],
+      environment: { folder: expect.stringMatching(/environment$/), memoryMb: 4096, buildTimeoutSec: 1800 },
+    },
+  ]);
+});
+
 test.each([
   [{ "task.toml": "[agent" }, /^task\.toml: /],
   [{ "task.toml": '[agent]\ntimeout_sec = "long"' }, /^task\.toml: agent\.timeout_sec: /],
@@ -37,6 +83,13 @@ test.each([
   [{ "task.toml": '[agent]\nnetwork_mode = "allowlist"' }, /allow-lists/],
   [{ "task.toml": '[agent]\nnetwork_mode = "no-network"' }, /differs between phases/],
   [{ "environment/docker-compose.yaml": "" }, /compose files/],
+  [{ "task.toml": '[environment]\nallowed_hosts = ["a.example"]' }, /allow-lists/],
+  [{ "task.toml": '[environment.tpu]\ntype = "v4"\ntopology = "2x2"' }, /TPUs/],
+  [{ "trajectory.json": "{}" }, /trajectory\.json/],
+  [{ "tests/.harborignore": "*.sh" }, /^\.harborignore leaves out tests\/test\.sh/],
+  [{ "environment/weights.bin": lfsPointer }, /^environment\/weights\.bin is a git-lfs pointer/],
+  [{ "task.toml": lfsPointer }, /^task\.toml is a git-lfs pointer/],
+  [{ "instruction.md": Buffer.from("caf\xe9", "latin1") }, /instruction\.md is not UTF-8/],
   [{ "instruction.md": "\n" }, /instruction\.md is empty/],
   [{ "instruction.md": Buffer.from("\uFEFFHello", "utf16le") }, /instruction\.md is not UTF-8/],
   [{ "instruction.md": "x".repeat(2 ** 20 + 1) }, /over 1 MiB/],
@@ -65,6 +118,51 @@ test("one bad task doesn't sink the others, and no link leads out of a task", as
     "tests/data links to a place outside the task.",
     "tests/up links to a folder that holds it.",
   ]);
+});
+
+test.each([
+  ["tasks/a", "outside/tasks/a", /is a link out of its dataset/],
+  ["tasks/a/instruction.md", "outside/tasks/a/instruction.md", /^instruction\.md links to a place outside/],
+  ["tasks/a/environment", "outside/tasks/a/environment", /^environment links to a place outside/],
+  [
+    "tasks/a/environment/.dockerignore",
+    "tasks/a/task.toml",
+    /dockerignore links to a place outside environment/,
+  ],
+  ["tasks/a/tests", "outside/tasks/a/tests", /^tests links to a place outside/],
+  ["tasks/a/tests/.harborignore", "outside/tasks/a/task.toml", /harborignore links to a place outside/],
+  ["tasks/a/solution/data", "outside/absent", /^solution\/data links to a place outside/],
+  ["tasks/a/instruction.md", "tasks/a/absent", /^instruction\.md is a link to nothing/],
+])("%s may not link to %s", async (link, target, message) => {
+  const root = tempFolder(taskFiles("a"));
+  writeFiles(join(root, "outside"), taskFiles("a"));
+  rmSync(join(root, link), { recursive: true, force: true });
+  symlinkSync(join(root, target), join(root, link));
+  expect(await loadTasks(join(root, "tasks"))).toMatchObject({
+    tasks: [],
+    problems: [{ message: expect.stringMatching(message) }],
+  });
+});
+
+test("links that are never followed sink no task, and count for the digest by what they say", async () => {
+  const root = tempFolder({ ...taskFiles("a"), secret: "1" });
+  const digest = async () => (await loadTasks(join(root, "tasks"))).tasks[0].digest;
+  const before = await digest();
+  symlinkSync(join(root, "secret"), join(root, "tasks/a/environment/absolute"));
+  symlinkSync("absent", join(root, "tasks/a/environment/dangling"));
+  symlinkSync("..", join(root, "tasks/a/environment/up"));
+  const linked = await digest();
+  expect(linked).not.toBe(before);
+  symlinkSync(join(root, "secret"), join(root, "tasks/a/README.md"));
+  writeFiles(root, { secret: "2" });
+  expect(await digest()).toBe(linked);
+});
+
+test("links that lead to each other are refused", async () => {
+  const root = tempFolder(taskFiles("a", { files: { "tests/x/file": "", "tests/y/file": "" } }));
+  symlinkSync("../y", join(root, "tasks/a/tests/x/next"));
+  symlinkSync("../x", join(root, "tasks/a/tests/y/next"));
+  expect((await loadTasks(join(root, "tasks"))).problems[0].message).toContain("loop of links");
 });
 
 test("any task.toml loads or is a problem, and the digest follows the content", async () => {
