@@ -1,16 +1,18 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { loadTaskEvidence } from "../evidence/load.ts";
 import { outline, overviewText, passedText, reportText } from "../evidence/text.ts";
-import { type Engine, withEngine } from "../rounds/engine.ts";
+import { type Engine, type RunOptions, withEngine } from "../rounds/engine.ts";
 import { runEval } from "../rounds/eval.ts";
+import { exportJob } from "../rounds/export.ts";
 import { initWorkspace } from "../rounds/init.ts";
 import { acceptChanges, rejectChanges } from "../rounds/review.ts";
 import { runRound } from "../rounds/round.ts";
 import { type ChangeStatus, readStatus } from "../rounds/status.ts";
-import { loadTaskSet } from "../rounds/task-set.ts";
+import { loadTaskSet, locateSources } from "../rounds/task-set.ts";
 import { CONFIG_FILE, openWorkspace } from "../rounds/workspace.ts";
 import type { SandboxKind } from "../schema/config.ts";
+import { count } from "../schema/text.ts";
 import { Cancelled, ROUND_TITLE } from "../store/activity.ts";
 import { readEvaluation } from "../store/evaluations.ts";
 import { readRounds } from "../store/rounds.ts";
@@ -29,6 +31,7 @@ export interface Options {
   sandbox?: SandboxKind;
   agent?: "oracle" | "nop";
   concurrency?: number;
+  round?: number;
 }
 
 /** `value` is for --json, and `text` for people. */
@@ -38,6 +41,13 @@ export type Handler = (
   args: string[],
 ) => Promise<{ value: unknown; text: string }>;
 
+function watch(): RunOptions {
+  const cancel = new AbortController();
+  // Once only, so that a second Ctrl-C ends the process on the spot.
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => cancel.abort(new Cancelled()));
+  return { signal: cancel.signal, log: (line) => print(process.stderr, line) };
+}
+
 async function run<T>(
   dir: string,
   title: string,
@@ -45,11 +55,10 @@ async function run<T>(
   work: (engine: Engine) => Promise<T>,
 ): Promise<T> {
   if (!agent) agentThread();
-  const cancel = new AbortController();
-  // Once only, so that a second Ctrl-C ends the process on the spot.
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => cancel.abort(new Cancelled()));
-  const log = (line: string): void => print(process.stderr, line);
-  return withEngine(await openWorkspace(dir), title, { signal: cancel.signal, log, concurrency }, work);
+  const options = { ...watch(), concurrency };
+  const workspace = await openWorkspace(dir);
+  await locateSources(workspace, options);
+  return withEngine(workspace, title, options, work);
 }
 
 /** The contract's fields lie at the top, for scripts. */
@@ -75,15 +84,16 @@ export const init: Handler = async (dir, { model: spec, baseUrl, sandbox, json }
 };
 
 export const tasks: Handler = async (dir) => {
-  const set = await loadTaskSet(await openWorkspace(dir));
-  const listed = set.all.map(({ name, folder, embedded, metadata }) => ({
+  const set = await loadTaskSet(await openWorkspace(dir), watch());
+  const listed = set.all.map(({ name, folder, embedded, ignored, metadata }) => ({
     name,
     path: folder,
     embedded,
     heldOut: set.split.heldOut.includes(name),
+    ignored,
     metadata,
   }));
-  return { value: { tasks: listed, problems: set.problems }, text: tasksText(set) };
+  return { value: { tasks: listed, problems: set.problems, sources: set.sources }, text: tasksText(set) };
 };
 
 export const evaluate: Handler = async (dir, options) => {
@@ -155,6 +165,16 @@ export const evidence: Handler = async (dir, _, [task]) => {
     ...found.attempts.map((attempt) => outline(attempt)),
   );
   return { value: { round: last.number, ...found }, text };
+};
+
+export const exportTo: Handler = async (dir, { round }, [folder = ""]) => {
+  const value = await exportJob((await openWorkspace(dir)).store, resolve(dir, folder), round);
+  const lines = [
+    `Wrote ${count(value.trials, "trial")} of ${value.evaluation} to ${value.folder}.`,
+    value.unfinished && `${value.unfinished} more had not finished.`,
+    `To browse them, run "harbor view --jobs ." in ${dirname(value.folder)}.`,
+  ];
+  return { value, text: lines.filter(Boolean).join("\n") };
 };
 
 export const accept: Handler = async (dir, _, ids) => {

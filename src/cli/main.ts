@@ -69,6 +69,14 @@ command(
   "show the last round's overview, or its evidence on one task",
   ({ evidence }) => evidence,
 );
+command(
+  "export <dir>",
+  "write the latest evaluation as a Harbor job folder",
+  ({ exportTo }) => exportTo,
+).option("--round <n>", "that round's evaluation instead", (text) => {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a round's number.");
+  return Number(text);
+});
 command("accept <id...>", "commit changes, one commit each", ({ accept }) => accept);
 command("reject <id...>", "take changes out of the working tree", ({ reject }) => reject);
 

@@ -30,6 +30,9 @@ export function tasksText(set: TaskSet): string {
   const lines = set.all.map(({ name }) => (set.split.heldOut.includes(name) ? `${name} (held out)` : name));
   return paragraphs(
     lines.join("\n"),
+    set.sources
+      .flatMap(({ from, commit, folder }) => (commit ? `${from} is at commit ${commit}, in ${folder}` : []))
+      .join("\n"),
     problemNotes(set).join("\n"),
     `${count(set.runnable.size, "task")} can run.`,
   );
