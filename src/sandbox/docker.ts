@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
 import { toTar } from "./archive.ts";
 import { ContainerSandbox } from "./container-sandbox.ts";
@@ -76,6 +77,7 @@ async function start(
   try {
     signal.throwIfAborted();
     await container.start();
+    if (config?.Healthcheck) await untilHealthy(container, environment.buildTimeoutSec, signal);
     const { folder } = environment;
     if (folder && !hasDockerfile(folder))
       await unlessAborted(sandbox.upload(toTar(contextEntries(folder)), workdir), signal);
@@ -84,6 +86,23 @@ async function start(
   } catch (error) {
     await sandbox.stop().catch(() => {});
     throw error;
+  }
+}
+
+/** An image's HEALTHCHECK says when the services that its entrypoint starts are up. */
+async function untilHealthy(
+  container: Docker.Container,
+  limitSec: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const deadline = performance.now() + limitSec * 1000;
+  for (;;) {
+    const { Health: health } = (await unlessAborted(container.inspect(), signal)).State;
+    if (!health || health.Status === "healthy") return;
+    if (health.Status !== "starting" || performance.now() > deadline) {
+      throw new Error(`The image's HEALTHCHECK did not pass. ${health.Log?.at(-1)?.Output ?? ""}`.trim());
+    }
+    await sleep(100);
   }
 }
 

@@ -216,6 +216,14 @@ describeWith(await docker(), "the Docker sandbox", () => {
     expect(await ordinaryError(exits.run("sleep 5"))).toContain("exit code 9");
   });
 
+  test("waits until the image's HEALTHCHECK passes", async () => {
+    const late = 'ENTRYPOINT ["sh", "-c", "(sleep 1; touch /up) & exec \\"$@\\"", "-"]';
+    const check = "HEALTHCHECK --interval=200ms --retries=100 CMD test -e /up";
+    expect(await (await started(backend, built(`${late}\n${check}`))).output("ls /up")).toBe("/up\n");
+    const failing = built("HEALTHCHECK --interval=100ms --retries=1 CMD echo No database; false");
+    expect(await ordinaryError(started(backend, failing))).toContain("HEALTHCHECK did not pass. No database");
+  });
+
   test("keeps the image's user and entrypoint, and uploads as root", async () => {
     const { sandbox, output } = await started(
       backend,
