@@ -77,10 +77,12 @@ export function wary(folder: string, { signal, log }: Watch): (...args: string[]
     const output = await Promise.resolve(git.raw(args)).finally(() => pipes.map((pipe) => pipe.destroy()));
     signal?.throwIfAborted();
     if (failure === undefined) return output.trim();
+    // Of a progress line, a terminal would show only what follows the last carriage return.
+    const lines = failure.split(/\r?\n/).map((line) => line.split("\r").at(-1));
     const advice =
       'Check the URL, and that "ref" is a branch, a tag or a whole commit id. AHE asks for no password';
     throw new Error(
-      `git says: ${oneLine(failure.replace(/[^\n]*\r/g, ""), 600)}\n${advice}, so a private repository needs a credential helper or an ssh agent.`,
+      `git says: ${oneLine(lines.join("\n"), 600)}\n${advice}, so a private repository needs a credential helper or an ssh agent.`,
     );
   };
 }

@@ -181,6 +181,12 @@ test("a server that wants a password gets no question asked", async () => {
   expect(existsSync(`${ask}.ran`)).toBe(false);
 });
 
+test("ssh is told to ask nothing, and its complaint is passed on", async () => {
+  const GIT_SSH_COMMAND = `printf 'Refused, askpass %s.\\r\\n' "$SSH_ASKPASS_REQUIRE" >&2; false`;
+  const { error } = await listTasks(workspace("git@host.invalid:x.git"), "", { GIT_SSH_COMMAND });
+  expect(error).toContain("Refused, askpass force.");
+});
+
 test("cancelling a stalled fetch ends the command and leaves nothing", async () => {
   const { server, url } = await serve(() => {});
   const dir = workspace(url);
