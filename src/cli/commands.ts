@@ -2,25 +2,27 @@ import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { loadTaskEvidence } from "../evidence/load.ts";
 import { outline, overviewText, passedText, reportText } from "../evidence/text.ts";
+import { checkTasks } from "../rounds/check-tasks.ts";
 import { type Engine, type RunOptions, withEngine } from "../rounds/engine.ts";
-import { runEval } from "../rounds/eval.ts";
+import { retryErrors, runEval } from "../rounds/eval.ts";
 import { exportJob } from "../rounds/export.ts";
 import { initWorkspace } from "../rounds/init.ts";
 import { acceptChanges, rejectChanges } from "../rounds/review.ts";
 import { runRound } from "../rounds/round.ts";
 import { type ChangeStatus, readStatus } from "../rounds/status.ts";
-import { loadTaskSet, locateSources } from "../rounds/task-set.ts";
+import { loadTaskSet } from "../rounds/task-set.ts";
 import { CONFIG_FILE, openWorkspace } from "../rounds/workspace.ts";
 import type { SandboxKind } from "../schema/config.ts";
 import { count } from "../schema/text.ts";
-import { Cancelled, ROUND_TITLE } from "../store/activity.ts";
+import { ROUND_TITLE } from "../store/activity.ts";
 import { readEvaluation } from "../store/evaluations.ts";
+import { Cancelled } from "../store/pause.ts";
 import { readRounds } from "../store/rounds.ts";
-import { readPayments, totalSpend } from "../store/spend.ts";
+import { readSpend } from "../store/spend.ts";
 import { agentThread } from "../trial/agent-thread.ts";
 import { askForModel, parseModel } from "./choose-model.ts";
 import { print } from "./print.ts";
-import { evalText, paragraphs, roundText, statusText, tasksText } from "./text.ts";
+import { checksText, evalText, paragraphs, roundText, statusText, tasksText } from "./text.ts";
 
 export { Cancelled };
 
@@ -32,6 +34,7 @@ export interface Options {
   agent?: "oracle" | "nop";
   concurrency?: number;
   round?: number;
+  check?: boolean;
 }
 
 /** `value` is for --json, and `text` for people. */
@@ -55,10 +58,7 @@ async function run<T>(
   work: (engine: Engine) => Promise<T>,
 ): Promise<T> {
   if (!agent) agentThread();
-  const options = { ...watch(), concurrency };
-  const workspace = await openWorkspace(dir);
-  await locateSources(workspace, options);
-  return withEngine(workspace, title, options, work);
+  return withEngine(await openWorkspace(dir), title, { ...watch(), concurrency }, work);
 }
 
 /** The contract's fields lie at the top, for scripts. */
@@ -83,8 +83,13 @@ export const init: Handler = async (dir, { model: spec, baseUrl, sandbox, json }
   return { value, text: [done, ...value.notes, next].join("\n") };
 };
 
-export const tasks: Handler = async (dir) => {
-  const set = await loadTaskSet(await openWorkspace(dir), watch());
+export const tasks: Handler = async (dir, options) => {
+  const { set, checks } = options.check
+    ? await run(dir, "A check of the tasks", options, async (engine) => ({
+        set: engine.tasks,
+        checks: await checkTasks(engine),
+      }))
+    : { set: await loadTaskSet(await openWorkspace(dir), watch()) };
   const listed = set.all.map(({ name, folder, embedded, ignored, metadata }) => ({
     name,
     path: folder,
@@ -93,7 +98,10 @@ export const tasks: Handler = async (dir) => {
     ignored,
     metadata,
   }));
-  return { value: { tasks: listed, problems: set.problems, sources: set.sources }, text: tasksText(set) };
+  return {
+    value: { tasks: listed, problems: set.problems, sources: set.sources, checks },
+    text: checks ? checksText(checks) : tasksText(set),
+  };
 };
 
 export const evaluate: Handler = async (dir, options) => {
@@ -103,13 +111,18 @@ export const evaluate: Handler = async (dir, options) => {
   return { value, text: evalText(value) };
 };
 
+export const retry: Handler = async (dir, options) => {
+  const value = await run(dir, "A retry of errors", options, retryErrors);
+  return { value, text: evalText(value) };
+};
+
 export const round: Handler = (dir, options) =>
   run(dir, ROUND_TITLE, options, async (engine) => {
     const { workspace } = engine;
     const finished = await runRound(engine);
     const { number, score, verdicts, evidence, evolverNote, notes } = finished;
     const all = (await readStatus(workspace)).changes;
-    const spend = totalSpend(await readPayments(workspace.store, `round-${number}`));
+    const spend = await readSpend(workspace.store, `round-${number}`);
     const changes = all.filter((change) => change.round === number).map(changeJson);
     return {
       value: {
@@ -136,7 +149,12 @@ export const status: Handler = async (dir) => {
     finishedAt,
   }));
   return {
-    value: { running: current.activity ?? null, rounds, changes: current.changes.map(changeJson) },
+    value: {
+      running: current.activity ?? null,
+      paused: current.pause ?? null,
+      rounds,
+      changes: current.changes.map(changeJson),
+    },
     text: statusText(current),
   };
 };

@@ -52,7 +52,9 @@ command("init", "write ahe.json, the seed harness and the starter tasks", ({ ini
   .addOption(
     new Option("--sandbox <kind>", "default: docker if it is running").choices(["docker", "embedded"]),
   );
-command("tasks", "list the tasks, and those that can't be run", ({ tasks }) => tasks);
+command("tasks", "list the tasks, and those that can't be run", ({ tasks }) => tasks)
+  .option("--check", "run each with its solution and with nothing, to find broken and flaky ones")
+  .addOption(concurrencyOption());
 command("eval", "score the harness on every task", ({ evaluate }) => evaluate)
   .addOption(
     new Option("--agent <agent>", "run each task's solution, or nothing, instead").choices(["oracle", "nop"]),
@@ -62,6 +64,11 @@ command(
   "round",
   "evaluate, judge the last changes, write evidence and propose changes",
   ({ round }) => round,
+).addOption(concurrencyOption());
+command(
+  "retry",
+  "run the trials of the latest evaluation that ended in an error",
+  ({ retry }) => retry,
 ).addOption(concurrencyOption());
 command("status", "show the rounds and the changes that await review", ({ status }) => status);
 command(
@@ -83,3 +90,5 @@ command("reject <id...>", "take changes out of the working tree", ({ reject }) =
 // The window or pipe that started us may close; the run goes on without it.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 await program.parseAsync();
+// Harness code that is still looping must not hold up a cancel. The empty writes wait for the output to drain.
+process.stderr.write("", () => process.stdout.write("", () => process.exit()));

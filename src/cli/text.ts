@@ -1,5 +1,6 @@
 import { overviewText } from "../evidence/text.ts";
 import { diffText } from "../git/trees.ts";
+import type { TaskCheck } from "../rounds/check-tasks.ts";
 import type { EvalResult } from "../rounds/eval.ts";
 import { contractText } from "../rounds/review.ts";
 import type { ChangeStatus, Status } from "../rounds/status.ts";
@@ -8,8 +9,8 @@ import { harnessPrefix, type Workspace } from "../rounds/workspace.ts";
 import type { Score } from "../schema/evaluation.ts";
 import { tokensOf } from "../schema/message.ts";
 import type { Round } from "../schema/round.ts";
-import { count, percent } from "../schema/text.ts";
-import type { Spend } from "../store/spend.ts";
+import { type Spend, spendText } from "../schema/spend.ts";
+import { count, oneLine, percent } from "../schema/text.ts";
 
 export function paragraphs(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join("\n\n");
@@ -22,8 +23,12 @@ function scoreText({ passAt1, passAt1WithErrors, passes, trials, errors }: Score
     : base;
 }
 
-function spendText({ usage, cost }: Spend): string {
-  return `${count(tokensOf(usage), "token")}, ${cost === null ? "cost unknown" : `$${cost.toFixed(2)}`}`;
+export function checksText(checks: TaskCheck[]): string {
+  const unsound = checks.filter(({ state }) => state !== "sound");
+  return paragraphs(
+    unsound.map(({ name, state, reason = "" }) => `${name} is ${state}: ${oneLine(reason, 400)}`).join("\n"),
+    `Sound: ${checks.length - unsound.length} of ${count(checks.length, "task")}.`,
+  );
 }
 
 export function tasksText(set: TaskSet): string {
@@ -42,8 +47,9 @@ export function evalText(result: EvalResult): string {
   return [
     scoreText(result),
     result.heldOut && `Held-out tasks alone: ${scoreText(result.heldOut)}`,
-    result.resumed && `${count(result.resumed, "trial")} came from the interrupted run.`,
+    result.resumed && `${count(result.resumed, "trial")} came from the earlier run.`,
     tokensOf(result.spend.usage) && spendText(result.spend),
+    result.errors && "To run only the errors again: ahe retry",
   ]
     .filter(Boolean)
     .join("\n");
@@ -89,7 +95,7 @@ export async function roundText(
   );
 }
 
-export function statusText({ activity, rounds, changes }: Status): string {
+export function statusText({ activity, pause, rounds, changes }: Status): string {
   const described = rounds.map((round) => {
     const state = round.finishedAt
       ? ""
@@ -103,6 +109,10 @@ export function statusText({ activity, rounds, changes }: Status): string {
   });
   const running =
     activity &&
-    `${activity.title} is running (process ${activity.pid}): ${activity.phase}${activity.total ? ` ${activity.done}/${activity.total}` : ""}`;
-  return paragraphs(described.join("\n") || "No round has run yet.", running ?? nextStep(changes));
+    `${activity.title} is running (process ${activity.pid}): ${activity.phase}${activity.total ? ` ${activity.done}/${activity.total}` : ""}${activity.spend ? `, ${spendText(activity.spend)}` : ""}`;
+  return paragraphs(
+    described.join("\n") || "No round has run yet.",
+    pause && `${pause.title} is paused. ${pause.reason}`,
+    running ?? nextStep(changes),
+  );
 }

@@ -17,7 +17,7 @@ export async function loadTaskEvidence(
   const attempts = await Promise.all(
     evaluation.attempts.filter((attempt) => attempt.task === task).map(load),
   );
-  return { task, attempts, report: await readReport(store, trialIds(attempts)) };
+  return { task, attempts, report: await readReport(store, evaluation.id, task) };
 }
 
 export function trialIds(attempts: AttemptEvidence[]): string[] {

@@ -3,7 +3,7 @@ import { loadTaskEvidence, trialIds } from "../evidence/load.ts";
 import { tokensOf } from "../schema/message.ts";
 import type { Page, Place } from "../schema/page.ts";
 import { readEvaluation } from "../store/evaluations.ts";
-import { readPayments, totalSpend } from "../store/spend.ts";
+import { readSpend } from "../store/spend.ts";
 import { readReport } from "../store/trials.ts";
 import { activityOf, progressOf, taskRows, verdictsOf } from "./labels.ts";
 import type { Project } from "./monitor.ts";
@@ -17,7 +17,7 @@ export async function loadPage(project: Project, place: Place, shown?: Page): Pr
   const tasks = taskRows(evaluation, Boolean(activityOf(round, project)));
 
   if (place.task === undefined) {
-    const { usage, cost } = totalSpend(await readPayments(store, `round-${round.number}`));
+    const { usage, cost } = await readSpend(store, `round-${round.number}`);
     return {
       kind: "round",
       round,
@@ -36,7 +36,7 @@ export async function loadPage(project: Project, place: Place, shown?: Page): Pr
   const trials = row.attempts.map(({ trial }) => trial);
   const { attempts, report } =
     shown?.kind === "task" && isDeepStrictEqual(trialIds(shown.attempts), trials)
-      ? { attempts: shown.attempts, report: await readReport(store, trials) }
+      ? { attempts: shown.attempts, report: await readReport(store, evaluation.id, task) }
       : await loadTaskEvidence(store, evaluation, task);
   const reportToCome = !round.evidence;
   return { kind: "task", round: round.number, task, state, summary, attempts, report, reportToCome };

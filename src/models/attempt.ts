@@ -1,4 +1,5 @@
 import type { LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import { awakeMs } from "../clock.ts";
 import type { ModelReply, ModelRequest } from "../schema/message.ts";
 import { ModelError } from "./model.ts";
 import type { Provider } from "./providers.ts";
@@ -21,7 +22,7 @@ export async function attempt(
   limits: SilenceLimits & { timeLimitMs: number },
 ): Promise<ModelReply> {
   signal.throwIfAborted();
-  const started = performance.now();
+  const started = awakeMs();
   const connection = new AbortController();
   const cancel = (): void => connection.abort(signal.reason);
   let silence: NodeJS.Timeout | undefined;
@@ -34,7 +35,7 @@ export async function attempt(
   function onPart(part: LanguageModelV3StreamPart): void {
     const isToken = "delta" in part && part.delta !== "";
     allowSilence(isToken && part.type !== "reasoning-delta" ? limits.nextTokenMs : limits.firstTokenMs);
-    if ((isToken || part.type === "tool-call") && performance.now() - started > limits.timeLimitMs) {
+    if ((isToken || part.type === "tool-call") && awakeMs() - started > limits.timeLimitMs) {
       throw new ModelError("timeLimit", "The model was still answering when the time limit ran out.");
     }
   }
@@ -45,7 +46,7 @@ export async function attempt(
     const options = { ...provider.callOptions(request), abortSignal: connection.signal };
     const { stream } = await provider.sdk.doStream(options);
     const reply = await readReply(request, stream, onPart);
-    return { ...reply, durationMs: Math.round(performance.now() - started) };
+    return { ...reply, durationMs: Math.round(awakeMs() - started) };
   } catch (error) {
     // Hanging up stops the server from generating, and billing, the rest.
     connection.abort(error);

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { awakeMs } from "../clock.ts";
 import type { ModelSettings } from "../schema/config.ts";
 import type { ModelReply, ModelRequest } from "../schema/message.ts";
 import { attempt } from "./attempt.ts";
@@ -16,17 +17,27 @@ export const defaultPatience = {
   nextTokenMs: 5 * minute,
   firstBackoffMs: 500,
   maxBackoffMs: 30_000,
-  /** How long one call goes on failing before it gives up. */
+  /** How long one call goes on failing before we ask whether the server answers anything at all. */
+  doubtMs: 30_000,
+  /** How long a server that has answered before may be down. */
   outageMs: 10 * minute,
 };
+
+interface ConnectOptions {
+  env?: NodeJS.ProcessEnv;
+  patience?: typeof defaultPatience;
+  /** Is told now and then why calls are waiting. */
+  log?(line: string): void;
+}
+
+const TRIVIAL: ModelRequest = { system: "", tools: [], messages: [{ role: "user", text: "Reply with OK." }] };
 
 /** Shared between roles, since they share the provider's rate limit. */
 const throttles = new Map<string, Throttle>();
 
 export async function connectModel(
   settings: ModelSettings,
-  env: NodeJS.ProcessEnv = process.env,
-  patience = defaultPatience,
+  { env = process.env, patience = defaultPatience, log }: ConnectOptions = {},
 ): Promise<Model> {
   const key = checkedKey(settings, env);
   const refused = new Set<string>();
@@ -34,6 +45,13 @@ export async function connectModel(
   const endpoint = `${baseUrlOf(settings)} ${settings.name}`;
   const throttle = throttles.get(endpoint) ?? new Throttle();
   throttles.set(endpoint, throttle);
+
+  let lastLogged = Number.NEGATIVE_INFINITY;
+  function logRetry({ cause }: Failure): void {
+    if (awakeMs() - lastLogged < patience.doubtMs) return;
+    lastLogged = awakeMs();
+    log?.(`Retrying: ${cause}`);
+  }
 
   /** Returns whether the error names an optional field, which later requests then leave out. */
   function dropRefusedFields(error: unknown, alreadyDropped: number): boolean {
@@ -47,10 +65,16 @@ export async function connectModel(
     signal: AbortSignal,
     timeLimitMs = Infinity,
   ): Promise<ModelReply> {
-    async function tryOnce(slowDown: (pauseMs: number) => void): Promise<ModelReply | Failure> {
+    async function tryOnce(
+      sent: ModelRequest,
+      slowDown: (pauseMs: number) => void,
+    ): Promise<ModelReply | Failure> {
       const alreadyDropped = refused.size;
       try {
-        const reply = await attempt(provider, request, signal, { ...patience, timeLimitMs });
+        const reply = await attempt(provider, sent, signal, {
+          ...patience,
+          timeLimitMs: sent === request ? timeLimitMs : Infinity,
+        });
         throttle.succeeded();
         return reply;
       } catch (error) {
@@ -66,11 +90,26 @@ export async function connectModel(
     // Any number of calls may share one signal.
     setMaxListeners(0, signal);
     let failingSince: number | undefined;
+    let answersOthers = false;
     for (let retries = 0; ; retries++) {
-      const outcome = await throttle.run(tryOnce, signal, retries);
+      const send = (sent: ModelRequest): Promise<ModelReply | Failure> =>
+        throttle.run((slowDown) => tryOnce(sent, slowDown), signal, retries);
+      const outcome = await send(request);
       if ("message" in outcome) return outcome;
-      failingSince ??= performance.now();
-      giveUpIfHopeless(outcome, failingSince, throttle.lastSuccess, patience.outageMs);
+      // Else one request that a server chokes on would pause the run at every resume.
+      if (answersOthers && outcome.kind === "transient") {
+        throw new ModelError(
+          "request",
+          `${outcome.cause} It answers other requests, and retrying this one did not help.`,
+        );
+      }
+      failingSince ??= awakeMs();
+      const isDoubtful = outcome.kind === "transient" && awakeMs() - failingSince > patience.doubtMs;
+      answersOthers = isDoubtful && "message" in (await send(TRIVIAL));
+      if (answersOthers) continue;
+
+      giveUpIfHopeless(outcome, failingSince, throttle.lastSuccess, patience.outageMs, isDoubtful);
+      logRetry(outcome);
       const backoff = Math.min(patience.firstBackoffMs * 2 ** retries, patience.maxBackoffMs);
       const delay = Math.max(outcome.retryAfterMs, backoff * (0.5 + Math.random() / 2));
       await sleep(delay, undefined, { signal }).catch(() => signal.throwIfAborted());
@@ -85,26 +124,25 @@ function giveUpIfHopeless(
   failingSince: number,
   lastSuccess: number,
   outageMs: number,
+  isDoubtful: boolean,
 ): void {
   const { kind, cause, advice, retryAfterMs } = failure;
   if (kind !== "transient" && kind !== "rateLimit" && kind !== "offline") {
     throw new ModelError(kind, `${cause} ${advice}`);
   }
-  if (kind === "offline" && lastSuccess < 0) throw new ModelError("unavailable", `${cause} ${advice}`);
+  // A server that has never answered is more likely set up wrongly than down for a while.
+  if ((kind === "offline" || isDoubtful) && lastSuccess < 0)
+    throw new ModelError("unavailable", `${cause} ${advice}`);
   if (retryAfterMs > outageMs) {
     const wait = Math.ceil(retryAfterMs / minute);
     throw new ModelError("unavailable", `${cause} It asks for a wait of ${wait} minutes. ${advice}`);
   }
 
-  const now = performance.now();
+  const now = awakeMs();
   if (now - failingSince <= outageMs) return;
-  const othersSucceed = now - lastSuccess < outageMs / 2;
   // A rate limit that lets other calls through will let this one through too.
-  if (othersSucceed && kind === "rateLimit") return;
-  throw new ModelError(
-    othersSucceed ? "request" : "unavailable",
-    `${cause} Retrying did not help. ${advice}`,
-  );
+  if (kind === "rateLimit" && now - lastSuccess < outageMs / 2) return;
+  throw new ModelError("unavailable", `${cause} Retrying did not help. ${advice}`);
 }
 
 function checkedKey(settings: ModelSettings, env: NodeJS.ProcessEnv): Key {

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
+import { awakeMs } from "../clock.ts";
 
 /** Admits calls to one model at one endpoint: any number at first, fewer after a rate limit, then more again. */
 export class Throttle {
-  /** When a call last succeeded, by `performance.now()`. */
+  /** When a call last succeeded, by `awakeMs()`. */
   lastSuccess = Number.NEGATIVE_INFINITY;
   readonly #queue = new PQueue();
   #limit = Number.POSITIVE_INFINITY;
@@ -39,7 +40,7 @@ export class Throttle {
 
   /** Admits one more call at once for each full set of calls that succeeds. */
   succeeded(): void {
-    this.lastSuccess = performance.now();
+    this.lastSuccess = awakeMs();
     this.#setLimit(this.#limit + 1 / this.#limit);
   }
 

@@ -1,10 +1,12 @@
 import { writeOverview, writeReport } from "../evidence/debugger.ts";
-import { loadTaskEvidence, trialIds } from "../evidence/load.ts";
+import { loadTaskEvidence } from "../evidence/load.ts";
 import type { TaskEvidence } from "../schema/evidence.ts";
 import { messageOf } from "../schema/parse.ts";
 import { saveReport } from "../store/trials.ts";
 import { inParallel } from "../trial/parallel.ts";
 import { type RoundInProgress, rethrowIfFatal } from "./round-in-progress.ts";
+
+const REPORTS_AT_ONCE = 8;
 
 /** A task that had only errors says nothing about the harness. */
 export async function roundEvidence({ engine, evaluation }: RoundInProgress): Promise<TaskEvidence[]> {
@@ -30,13 +32,17 @@ export async function distil(now: RoundInProgress): Promise<void> {
   let done = 0;
   const phase = "Distilling evidence";
   engine.progress(phase, done, evidence.length + 1);
-  await inParallel(evidence, engine.concurrency, engine.signal, async (entry, signal) => {
-    entry.report ??= await writeReport(entry, models.debugger, signal).catch((error) =>
-      giveUp(`report on ${entry.task}`, error),
-    );
-    if (entry.report) await saveReport(engine.workspace.store, trialIds(entry.attempts), entry.report);
-    engine.progress(phase, ++done, evidence.length + 1);
-  });
+  await inParallel(
+    evidence,
+    () => 1 / (engine.concurrency ?? REPORTS_AT_ONCE),
+    async (entry) => {
+      entry.report ??= await writeReport(entry, models.debugger, engine.signal).catch((error) =>
+        giveUp(`report on ${entry.task}`, error),
+      );
+      if (entry.report) await saveReport(engine.workspace.store, round.evaluation, entry.task, entry.report);
+      engine.progress(phase, ++done, evidence.length + 1);
+    },
+  );
 
   const overview = await writeOverview(evidence, models.debugger, engine.signal).catch((error) =>
     giveUp("overview", error),

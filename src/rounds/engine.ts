@@ -1,18 +1,14 @@
+import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { readTree } from "../git/trees.ts";
 import type { Harness } from "../harness/read.ts";
-import type { Model } from "../models/model.ts";
 import { openBackend } from "../sandbox/backends.ts";
 import type { Backend } from "../sandbox/sandbox.ts";
-import type { Evaluation, Plan } from "../schema/evaluation.ts";
-import { LOOP_VERSION } from "../schema/journal.ts";
 import { messageOf } from "../schema/parse.ts";
-import { oneLine } from "../schema/text.ts";
-import type { Purpose, Setup } from "../schema/trial.ts";
-import { type Activity, Cancelled, holdLock } from "../store/activity.ts";
+import { type Activity, holdLock } from "../store/activity.ts";
+import { Cancelled, Paused, savePause } from "../store/pause.ts";
 import { shortHash } from "../store/store.ts";
 import { checkHarness } from "../trial/drive.ts";
-import { evaluate } from "../trial/evaluate.ts";
 import { loadTaskSet, problemNotes, type TaskSet } from "./task-set.ts";
 import { harnessPrefix, type Workspace } from "./workspace.ts";
 
@@ -20,6 +16,7 @@ export interface RunOptions {
   signal: AbortSignal;
   /** A line of progress for people. */
   log(line: string): void;
+  /** Default: as many trials as the sandboxes' machine has room for. */
   concurrency?: number;
 }
 
@@ -27,13 +24,13 @@ export interface RunOptions {
 export interface Engine extends RunOptions {
   workspace: Workspace;
   backend: Backend;
+  room: { cpus: number; memoryMb: number };
   owner: string;
   tasks: TaskSet;
-  concurrency: number;
+  /** Other processes see it as it is changed. */
+  activity: Activity;
   progress(phase: string, done?: number, total?: number): void;
 }
-
-const DEFAULT_CONCURRENCY = 4;
 
 export async function withEngine<T>(
   workspace: Workspace,
@@ -42,28 +39,54 @@ export async function withEngine<T>(
   work: (engine: Engine) => Promise<T>,
 ): Promise<T> {
   const { config, store } = workspace;
+  const { log, concurrency = config.concurrency } = options;
   const cancel = new AbortController();
   const signal = AbortSignal.any([options.signal, cancel.signal]);
+  setMaxListeners(0, signal);
   const activity: Activity = { format: 1, pid: process.pid, title, phase: "Starting", done: 0, total: 0 };
   using _lock = await holdLock(store, activity, () => cancel.abort(new Cancelled()));
 
-  const [backend, tasks] = await Promise.all([openBackend(config.sandbox), loadTaskSet(workspace)]);
-  if (!tasks.runnable.size) {
-    throw new Error([`There is no task to run in "${config.tasks}".`, ...problemNotes(tasks)].join("\n"));
-  }
-  await backend.probe();
-  for (const note of problemNotes(tasks)) options.log(note);
+  const [backend, tasks] = await Promise.all([
+    openBackend(config.sandbox),
+    loadTaskSet(workspace, { signal, log }),
+  ]);
+  if (!tasks.runnable.size) throw new Error(["There is no task to run.", ...problemNotes(tasks)].join("\n"));
+  const room = await backend.probe();
+  for (const note of problemNotes(tasks)) log(note);
 
   // We hold the lock, so whatever carries our label was left by a run that died.
   const owner = shortHash([hostname(), store.folder]);
-  await Promise.all((await backend.list(owner)).map((orphan) => orphan.stop()));
+  const removeOrphans = async (): Promise<unknown> =>
+    Promise.all((await backend.list(owner)).map((orphan) => orphan.stop()));
+  await Promise.all([removeOrphans(), savePause(store, undefined)]);
 
   function progress(phase: string, done = 0, total = 0): void {
-    if (phase !== activity.phase) options.log(`${phase}…`);
-    Object.assign(activity, { phase, done, total });
+    if (phase !== activity.phase) log(`${phase}…`);
+    Object.assign(activity, { phase, done, total, estimate: undefined });
   }
-  const concurrency = options.concurrency ?? config.concurrency ?? DEFAULT_CONCURRENCY;
-  return await work({ workspace, backend, owner, tasks, signal, log: options.log, concurrency, progress });
+  try {
+    return await work({
+      workspace,
+      backend,
+      room,
+      owner,
+      tasks,
+      signal,
+      log,
+      concurrency,
+      activity,
+      progress,
+    });
+  } catch (error) {
+    signal.throwIfAborted();
+    // On a full disk this fails too, and must not hide the reason.
+    if (error instanceof Paused)
+      await savePause(store, { format: 1, title, reason: error.reason }).catch(() => {});
+    throw error;
+  } finally {
+    // The engine may have finished making a container for the dead run after we first looked.
+    await removeOrphans().catch(() => {});
+  }
 }
 
 export async function harnessAt(workspace: Workspace, tree: string): Promise<Harness> {
@@ -73,52 +96,4 @@ export async function harnessAt(workspace: Workspace, tree: string): Promise<Har
       `The harness doesn't load. ${messageOf(error).replace(/^(?=\S+: )/, harnessPrefix(workspace))}`,
     );
   });
-}
-
-/** `attempts` says how often to run each task, by name. */
-export function planFor(
-  engine: Engine,
-  who: Pick<Setup, "agent" | "harness">,
-  purpose: Purpose,
-  attempts: Map<string, number>,
-): Plan {
-  const { model, limits, sandbox } = engine.workspace.config;
-  const heldOut = new Set(engine.tasks.split.heldOut);
-  return {
-    setup: { ...who, ...(who.agent === "harness" && { model }), limits, sandbox, loopVersion: LOOP_VERSION },
-    purpose,
-    tasks: [...engine.tasks.runnable.values()].flatMap(({ name, digest }) => {
-      const wanted = attempts.get(name);
-      return wanted ? { name, digest, attempts: wanted, heldOut: heldOut.has(name) } : [];
-    }),
-  };
-}
-
-export async function runPlan(
-  engine: Engine,
-  phase: string,
-  id: string,
-  plan: Plan,
-  model?: Model,
-): Promise<Evaluation & { resumed: number }> {
-  const { workspace, backend, owner, signal, concurrency } = engine;
-  const { setup, purpose } = plan;
-  const harness = setup.harness ? await harnessAt(workspace, setup.harness) : undefined;
-  return evaluate(
-    { store: workspace.store, backend, owner, setup, purpose, harness, model, signal },
-    id,
-    plan,
-    {
-      concurrency,
-      tasks: engine.tasks.runnable,
-      onProgress(done, total, ended): void {
-        engine.progress(phase, done, total);
-        if (!ended) return;
-        const cause = ended.error ? `: ${oneLine(ended.error, 400)}` : "";
-        engine.log(
-          `[${done}/${total}] ${ended.outcome.padEnd(5)} ${ended.task} (${ended.seconds.toFixed(1)} s)${cause}`,
-        );
-      },
-    },
-  );
 }

@@ -1,17 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import { snapshot } from "../git/trees.ts";
-import type { Attempt, Score } from "../schema/evaluation.ts";
+import { type Attempt, type Plan, plannedTrials, type Score } from "../schema/evaluation.ts";
+import type { Spend } from "../schema/spend.ts";
 import type { Setup } from "../schema/trial.ts";
-import { listEvals, readEvaluation } from "../store/evaluations.ts";
-import { readPayments, type Spend, totalSpend } from "../store/spend.ts";
-import { plannedTrials } from "../trial/evaluate.ts";
+import { nextEvalId, recentEvaluations } from "../store/evaluations.ts";
+import { readRounds, saveRound } from "../store/rounds.ts";
+import { readSpend } from "../store/spend.ts";
 import { scoreOf } from "../verdict/score.ts";
-import { type Engine, planFor, runPlan } from "./engine.ts";
+import type { Engine } from "./engine.ts";
 import { openMeter } from "./meter.ts";
+import { type Assignment, planFor, runPlan, setupFor } from "./run-plan.ts";
 
 export interface EvalResult extends Score {
   evaluation: string;
-  /** Trials that an interrupted run had finished. */
+  /** Trials that an earlier run had finished. */
   resumed: number;
   /** The score of the held-out tasks alone, if there are any. */
   heldOut?: Score;
@@ -19,33 +21,64 @@ export interface EvalResult extends Score {
   attempts: Attempt[];
 }
 
-/** Fresh trials of every task, held-out ones too, or the rest of the same evaluation if it was interrupted. */
-export async function runEval(engine: Engine, agent: Setup["agent"]): Promise<EvalResult> {
-  const { repo, harnessFolder, config, store } = engine.workspace;
-  const who = agent === "harness" ? { agent, harness: await snapshot(repo, harnessFolder) } : { agent };
-  const plan = planFor(
-    engine,
-    who,
-    "score",
-    new Map([...engine.tasks.runnable.keys()].map((name) => [name, config.attempts])),
-  );
+/** `run` names the ledger that pays. */
+async function score(engine: Engine, run: string, assignment: Assignment): Promise<EvalResult> {
+  const { id, plan } = assignment;
+  using meter = await openMeter(engine, run);
+  const model = plan.setup.agent === "harness" ? await meter.modelFor("agent") : undefined;
+  const { attempts, resumed } = await runPlan(engine, { ...assignment, model });
 
-  const lastNumber = (await listEvals(store)).at(-1) ?? 0;
-  const last = await readEvaluation(store, `eval-${lastNumber}`);
-  const goesOn = last && last.attempts.length < plannedTrials(plan) && isDeepStrictEqual(last.plan, plan);
-  const id = goesOn ? last.id : `eval-${lastNumber + 1}`;
-
-  using meter = await openMeter(engine.workspace, id);
-  const model = agent === "harness" ? await meter.modelFor("agent") : undefined;
-  const { attempts, resumed } = await runPlan(engine, "Evaluating", id, plan, model);
-
-  const heldOut = attempts.filter(({ task }) => engine.tasks.split.heldOut.includes(task));
+  const heldOutTasks = new Set(plan.tasks.filter(({ heldOut }) => heldOut).map(({ name }) => name));
+  const heldOut = attempts.filter(({ task }) => heldOutTasks.has(task));
   return {
     evaluation: id,
     ...scoreOf(attempts),
     resumed,
     heldOut: heldOut.length ? scoreOf(heldOut) : undefined,
-    spend: totalSpend(await readPayments(store, id)),
+    spend: await readSpend(engine.workspace.store, run),
     attempts,
   };
+}
+
+/** Fresh trials of a plan, or the rest of them if the same plan was interrupted. */
+export async function runFresh(engine: Engine, phase: string, plan: Plan): Promise<EvalResult> {
+  const { store } = engine.workspace;
+  const last = (await recentEvaluations(store)).find((evaluation) =>
+    isDeepStrictEqual(evaluation.plan, plan),
+  );
+  const id = last && last.attempts.length < plannedTrials(plan) ? last.id : await nextEvalId(store);
+  return score(engine, id, { phase, id, plan });
+}
+
+/** Every task, held-out ones too. */
+export async function runEval(engine: Engine, agent: Setup["agent"]): Promise<EvalResult> {
+  const { repo, harnessFolder, config } = engine.workspace;
+  const harness = agent === "harness" ? await snapshot(repo, harnessFolder) : undefined;
+  return runFresh(
+    engine,
+    "Evaluating",
+    planFor(engine, { agent, harness }, "score", () => config.attempts),
+  );
+}
+
+/** Runs the errors of the latest evaluation again, be it a round's, with the harness that it had. */
+export async function retryErrors(engine: Engine): Promise<EvalResult> {
+  const { store } = engine.workspace;
+  const [last] = await recentEvaluations(store);
+  if (!last) throw new Error('Nothing has run yet. Run "ahe eval" or "ahe round" first.');
+  const { id, plan } = last;
+  if (!isDeepStrictEqual(plan.setup, setupFor(engine, plan.setup))) {
+    throw new Error(
+      "The model, the limits or the sandbox have changed since, so new trials would not be comparable. Run it afresh.",
+    );
+  }
+  const round = (await readRounds(store)).find(({ evaluation }) => evaluation === id);
+  const result = await score(engine, round ? `round-${round.number}` : id, {
+    phase: "Retrying errors",
+    id,
+    plan,
+    retryErrors: true,
+  });
+  if (round?.score) await saveRound(store, { ...round, score: scoreOf(result.attempts) });
+  return result;
 }

@@ -3,11 +3,11 @@ import { mkdir, mkdtemp, rename, rm, rmdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { costOf } from "../models/price.ts";
-import type { Evaluation } from "../schema/evaluation.ts";
+import { type Evaluation, plannedTrials } from "../schema/evaluation.ts";
 import type { Trial } from "../schema/trial.ts";
-import { listEvals, readEvaluation } from "../store/evaluations.ts";
+import { readEvaluation, recentEvaluations } from "../store/evaluations.ts";
 import { unlessMissing } from "../store/files.ts";
-import { readRound, readRounds } from "../store/rounds.ts";
+import { readRound } from "../store/rounds.ts";
 import type { Store } from "../store/store.ts";
 import { readJournal, readTrial } from "../store/trials.ts";
 import { atifOf } from "../trajectory/atif.ts";
@@ -21,7 +21,6 @@ import {
   trialName,
   trialResult,
 } from "../trajectory/harbor-results.ts";
-import { plannedTrials } from "../trial/evaluate.ts";
 
 export interface Exported {
   folder: string;
@@ -83,19 +82,8 @@ async function ofRound(store: Store, number: number): Promise<Chosen> {
 }
 
 async function latest(store: Store): Promise<Chosen> {
-  async function lastOf(ids: string[]): Promise<Chosen[]> {
-    for (const id of ids.toReversed()) {
-      const chosen = await withTrials(store, id);
-      if (chosen) return [chosen];
-    }
-    return [];
-  }
-  const lastStart = ({ trials }: Chosen): number =>
-    trials.reduce((last, { startedAt }) => Math.max(last, Date.parse(startedAt)), 0);
-  const [chosen] = [
-    ...(await lastOf((await readRounds(store)).map(({ evaluation }) => evaluation))),
-    ...(await lastOf((await listEvals(store)).map((number) => `eval-${number}`))),
-  ].sort((a, b) => lastStart(b) - lastStart(a));
+  const last = (await recentEvaluations(store)).find(({ attempts }) => attempts.length);
+  const chosen = last && (await withTrials(store, last.id));
   if (!chosen) throw new Error('There is no trial to export. Run "ahe eval" or "ahe round" first.');
   return chosen;
 }

@@ -11,8 +11,9 @@ import { readJournal } from "../store/trials.ts";
 import { replay } from "../trial/replay.ts";
 import { decide, FEWEST_PAIRS } from "../verdict/decide.ts";
 import { byTask, tally } from "../verdict/score.ts";
-import { harnessAt, planFor, runPlan } from "./engine.ts";
+import { harnessAt } from "./engine.ts";
 import type { RoundInProgress } from "./round-in-progress.ts";
+import { planFor, runPlan } from "./run-plan.ts";
 
 /** Gives a verdict to each change in the harness that has none, and proposes a rollback for the refuted. */
 export async function judge(now: RoundInProgress): Promise<void> {
@@ -116,10 +117,9 @@ async function tasksInReach(
   const harness = await harnessAt(engine.workspace, baseline);
   const reached = new Set<string>();
   for (const { task, trial } of attempts) {
-    engine.signal.throwIfAborted();
     if (
       !reached.has(task) &&
-      (await replay(harness, await readJournal(engine.workspace.store, trial))).differsAt
+      (await replay(harness, await readJournal(engine.workspace.store, trial), engine.signal)).differsAt
     )
       reached.add(task);
   }
@@ -158,10 +158,22 @@ async function runPairs(
     ),
   );
   async function run(side: "with" | "without", harness: string): Promise<Map<string, Attempt[]>> {
-    const plan = planFor(engine, { agent: "harness", harness }, "verdict", attempts);
+    const plan = planFor(
+      engine,
+      { agent: "harness", harness },
+      "verdict",
+      ({ name }) => attempts.get(name) ?? 0,
+    );
     const id = `round-${round.number}-${shortHash(plan)}`;
     return byTask(
-      (await runPlan(engine, `Judging ${change.id}: trials ${side} it`, id, plan, models.agent)).attempts,
+      (
+        await runPlan(engine, {
+          phase: `Judging ${change.id}: trials ${side} it`,
+          id,
+          plan,
+          model: models.agent,
+        })
+      ).attempts,
     );
   }
   const withIt = await run("with", round.harness);

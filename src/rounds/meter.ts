@@ -1,41 +1,85 @@
+import { Budget, capText, guessInputTokens } from "../models/budget.ts";
 import { connectModel } from "../models/connect.ts";
-import type { Model } from "../models/model.ts";
+import { type Model, ModelError } from "../models/model.ts";
 import { costOf } from "../models/price.ts";
-import type { ModelReply } from "../schema/message.ts";
-import { openLedger, type Payment } from "../store/spend.ts";
-import { CONFIG_FILE, type Workspace } from "./workspace.ts";
+import type { Config, ModelSettings } from "../schema/config.ts";
+import { type ModelReply, totalUsage, type Usage } from "../schema/message.ts";
+import { type Spend, spendText, totalSpend } from "../schema/spend.ts";
+import { Paused } from "../store/pause.ts";
+import { openLedger, type Payment, readPayments } from "../store/spend.ts";
+import type { Engine } from "./engine.ts";
+import { CONFIG_FILE } from "./workspace.ts";
+
+const LEAST_REPLY_TOKENS = 1000;
 
 export interface Meter extends Disposable {
-  /** The model of a role. Each of its calls goes into the run's ledger. */
+  /** The model of a role. Its calls go into the run's ledger, and pause the run at the cap or in an outage. */
   modelFor(role: Payment["role"]): Promise<Model>;
 }
 
-export async function openMeter({ config, store }: Workspace, run: string): Promise<Meter> {
+export function settingsOf(
+  { model, evolverModel = model, debuggerModel = evolverModel }: Config,
+  role: Payment["role"],
+): ModelSettings {
+  const settings = { agent: model, evolver: evolverModel, debugger: debuggerModel }[role];
+  if (settings) return settings;
+  throw new Error(
+    `${CONFIG_FILE} names no model. Run "ahe init --model PROVIDER/NAME", or "AHE: Choose Model" in the editor.`,
+  );
+}
+
+export async function openMeter({ workspace, activity, log }: Engine, run: string): Promise<Meter> {
+  const { config, store } = workspace;
+  const earlier = await readPayments(store, run);
+  const budget = new Budget(config.cap, earlier);
   const ledger = await openLedger(store, run);
-  return {
-    async modelFor(role): Promise<Model> {
-      const evolver = config.evolverModel ?? config.model;
-      const settings = { agent: config.model, evolver, debugger: config.debuggerModel ?? evolver }[role];
-      if (!settings) {
-        throw new Error(
-          `${CONFIG_FILE} names no model. Run "ahe init --model PROVIDER/NAME", or "AHE: Choose Model" in the editor.`,
+  let calls = earlier.length;
+  let spent = totalSpend(earlier);
+
+  function metered(model: Model, role: Payment["role"]): Model {
+    const { settings } = model;
+    const priced = async (usage: Usage): Promise<Spend> => ({
+      usage,
+      cost: (await costOf(settings, usage)) ?? null,
+    });
+    let longestReply = LEAST_REPLY_TOKENS;
+
+    async function complete(
+      ...[request, signal, timeLimitMs]: Parameters<Model["complete"]>
+    ): Promise<ModelReply> {
+      const prompt = { ...totalUsage([]), input: guessInputTokens(request) };
+      const atMost = await priced({ ...prompt, output: settings.maxOutputTokens ?? 2 * longestReply });
+      let paid = await priced(prompt);
+      const settle = await budget.reserve(atMost, signal);
+      if (!settle) {
+        throw new Paused(
+          `The next call could pass the cap of ${capText(atMost, config.cap)}, after ${spendText(spent)}. Raise it to go on.`,
         );
       }
-      const model = await connectModel(settings);
-      return {
-        settings,
-        async complete(...request): Promise<ModelReply> {
-          const reply = await model.complete(...request);
-          ledger.append({
-            format: 1,
-            role,
-            usage: reply.usage,
-            cost: (await costOf(settings, reply.usage)) ?? null,
-          });
-          return reply;
-        },
-      };
-    },
+      const payment = { format: 1, call: ++calls, role } as const;
+      try {
+        ledger.append({ ...payment, ...paid });
+        const reply = await model.complete(request, signal, timeLimitMs);
+        longestReply = Math.max(longestReply, reply.usage.output);
+        paid = await priced(reply.usage);
+        return reply;
+      } catch (error) {
+        if (!(error instanceof ModelError) || error.kind === "timeLimit") throw error;
+        // What the provider refused, it doesn't bill.
+        paid = await priced(totalUsage([]));
+        throw error.kind === "unavailable" ? new Paused(error.message) : error;
+      } finally {
+        settle(paid);
+        spent = totalSpend([spent, paid]);
+        activity.spend = spent;
+        ledger.append({ ...payment, ...paid });
+      }
+    }
+    return { settings, complete };
+  }
+
+  return {
+    modelFor: async (role) => metered(await connectModel(settingsOf(config, role), { log }), role),
     [Symbol.dispose]: ledger[Symbol.dispose],
   };
 }

@@ -1,6 +1,7 @@
-import { type Model, ModelError } from "../models/model.ts";
+import type { Model } from "../models/model.ts";
 import type { Evaluation } from "../schema/evaluation.ts";
 import type { Round } from "../schema/round.ts";
+import { Paused } from "../store/pause.ts";
 import type { Payment } from "../store/spend.ts";
 import type { Engine } from "./engine.ts";
 
@@ -18,5 +19,5 @@ export interface RoundInProgress {
 /** A round goes on when the debugger or the evolver fails at its job, but stops, resumably, for these. */
 export function rethrowIfFatal(error: unknown, signal: AbortSignal): void {
   signal.throwIfAborted();
-  if (error instanceof ModelError && error.kind === "unavailable") throw error;
+  if (error instanceof Paused) throw error;
 }

@@ -7,12 +7,13 @@ import { saveSplit } from "../store/split.ts";
 import { shortHash } from "../store/store.ts";
 import { scoreOf } from "../verdict/score.ts";
 import { distil } from "./distil.ts";
-import { type Engine, harnessAt, planFor, runPlan } from "./engine.ts";
+import { type Engine, harnessAt } from "./engine.ts";
 import { evolve } from "./evolve.ts";
 import { judge } from "./judge.ts";
 import { openMeter } from "./meter.ts";
 import { presentChanges } from "./review.ts";
 import type { RoundInProgress } from "./round-in-progress.ts";
+import { planFor, runPlan } from "./run-plan.ts";
 import { problemNotes } from "./task-set.ts";
 
 /** Runs the next round, or the rest of an interrupted one. */
@@ -23,7 +24,7 @@ export async function runRound(engine: Engine): Promise<Round> {
   const interrupted = rounds.find((round) => !round.finishedAt);
   const number = interrupted?.number ?? (earlier.at(-1)?.number ?? 0) + 1;
 
-  using meter = await openMeter(engine.workspace, `round-${number}`);
+  using meter = await openMeter(engine, `round-${number}`);
   const models = {
     agent: await meter.modelFor("agent"),
     debugger: await meter.modelFor("debugger"),
@@ -61,11 +62,9 @@ async function evaluate(
   const harness = await snapshot(repo, harnessFolder);
   await harnessAt(engine.workspace, harness);
   const { split } = engine.tasks;
-  const plan = planFor(
-    engine,
-    { agent: "harness", harness },
-    "evidence",
-    new Map(split.evolving.map((name) => [name, config.attempts])),
+  const evolving = new Set(split.evolving);
+  const plan = planFor(engine, { agent: "harness", harness }, "evidence", ({ name }) =>
+    evolving.has(name) ? config.attempts : 0,
   );
   if (!plan.tasks.length)
     throw new Error("Every task is held out, which leaves a round nothing to learn from. Add tasks.");
@@ -87,7 +86,8 @@ async function evaluate(
   await saveSplit(store, split);
   await saveRound(store, round);
 
-  const evaluation = await runPlan(engine, "Evaluating", id, plan, model);
+  const retryErrors = (await readEvaluation(store, id))?.attempts.every(({ outcome }) => outcome === "error");
+  const evaluation = await runPlan(engine, { phase: "Evaluating", id, plan, model, retryErrors });
   const score = scoreOf(evaluation.attempts);
   if (score.errors === score.trials) {
     throw new Error(

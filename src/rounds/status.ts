@@ -2,6 +2,7 @@ import { statesOf } from "../git/changes.ts";
 import type { Change, ChangeState } from "../schema/change.ts";
 import type { Round, Verdict } from "../schema/round.ts";
 import { type Activity, readActivity } from "../store/activity.ts";
+import { type Pause, readPause } from "../store/pause.ts";
 import { readRounds } from "../store/rounds.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -14,6 +15,7 @@ export interface ChangeStatus extends Change {
 export interface Status {
   /** What an engine is doing in this workspace now, in whichever process. */
   activity?: Activity;
+  pause?: Pause;
   rounds: Round[];
   /** Those of finished rounds, oldest first. */
   changes: ChangeStatus[];
@@ -38,9 +40,15 @@ export async function changeStatuses(
 }
 
 export async function readStatus(workspace: Workspace): Promise<Status> {
-  const [activity, rounds] = await Promise.all([readActivity(workspace.store), readRounds(workspace.store)]);
+  const { store } = workspace;
+  const [activity, pause, rounds] = await Promise.all([
+    readActivity(store),
+    readPause(store),
+    readRounds(store),
+  ]);
   return {
     activity,
+    pause,
     rounds,
     changes: await changeStatuses(
       workspace,

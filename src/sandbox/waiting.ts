@@ -1,3 +1,5 @@
+import { afterAwake } from "../clock.ts";
+
 /** Rejects with the signal's reason as soon as it aborts. The work itself goes on. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -11,9 +13,7 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
 /** The work's result, or undefined if it takes longer than this. */
 export function within<T>(seconds: number, work: Promise<T>): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
-    // A longer delay overflows and fires at once.
-    const timer = setTimeout(() => resolve(undefined), Math.min(seconds * 1000, 2 ** 31 - 1));
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
+    work.then(resolve, reject).finally(afterAwake(seconds * 1000, () => resolve(undefined)));
   });
 }
 

@@ -31,6 +31,12 @@ export const Limits = z.strictObject({
 });
 export type Limits = z.infer<typeof Limits>;
 
+export const Cap = z.strictObject({
+  usd: z.number().positive().default(25).describe("US dollars at list prices."),
+  tokens: z.int().positive().default(25_000_000).describe("Tokens, for models whose price is unknown."),
+});
+export type Cap = z.infer<typeof Cap>;
+
 export const SandboxKind = z.enum(["embedded", "docker"]);
 export type SandboxKind = z.infer<typeof SandboxKind>;
 
@@ -51,7 +57,13 @@ export const Config = z.strictObject({
     .max(0.9)
     .default(0.3)
     .describe("The share of tasks kept from the debugger and the evolver."),
-  concurrency: z.int().min(1).max(1000).optional().describe("Trials that run at once."),
+  concurrency: z
+    .int()
+    .min(1)
+    .max(1000)
+    .optional()
+    .describe("Trials that run at once. Default: as many as fit the machine."),
   limits: Limits.prefault({}),
+  cap: Cap.prefault({}).describe("The most that one round or evaluation spends before it pauses."),
 });
 export type Config = z.infer<typeof Config>;

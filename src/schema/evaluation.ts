@@ -9,12 +9,17 @@ export const Plan = z.object({
 });
 export type Plan = z.infer<typeof Plan>;
 
+export function plannedTrials(plan: Plan): number {
+  return plan.tasks.reduce((sum, { attempts }) => sum + attempts, 0);
+}
+
 const Slot = z.object({ task: z.string(), attempt: z.int(), trial: z.string() });
 
 /** A finished attempt, with enough of its trial for scores and trees. */
 export const Attempt = Slot.extend({
   outcome: Outcome,
   usage: Usage,
+  steps: z.int(),
   seconds: z.number(),
   error: z.string().optional(),
 });
@@ -22,7 +27,7 @@ export type Attempt = z.infer<typeof Attempt>;
 
 /** One line of an evaluation's log. A later line for the same attempt replaces an earlier one. */
 export const EvaluationEvent = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("plan"), format: z.literal(1), plan: Plan }),
+  z.object({ type: z.literal("plan"), format: z.literal(1), startedAt: z.iso.datetime(), plan: Plan }),
   Slot.extend({ type: z.literal("began") }),
   Attempt.extend({ type: z.literal("ended") }),
 ]);
@@ -30,6 +35,7 @@ export type EvaluationEvent = z.infer<typeof EvaluationEvent>;
 
 export interface Evaluation {
   id: string;
+  startedAt: string;
   plan: Plan;
   /** In the order of the plan. */
   attempts: Attempt[];

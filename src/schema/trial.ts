@@ -38,6 +38,7 @@ export const Trial = z.object({
   outcome: Outcome,
   end: End.omit({ type: true }).optional(),
   error: z.string().optional(),
+  errorIn: z.enum(["sandbox", "model", "verifier"]).optional(),
   rewards: z.record(z.string(), z.number()).optional(),
   verifierOutput: z.string().optional(),
   steps: z.int(),

@@ -3,6 +3,7 @@ import { stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
+import { Spend } from "../schema/spend.ts";
 import { numberedFiles, readDocument, unlessMissing } from "./files.ts";
 import type { Store } from "./store.ts";
 
@@ -14,21 +15,18 @@ const STALE_MS = 30_000;
 export const Activity = z.object({
   format: z.literal(1),
   pid: z.int(),
-  /** Such as "Round 2". */
+  /** Such as "A round". */
   title: z.string(),
   phase: z.string(),
   done: z.int(),
   total: z.int(),
+  /** What this phase is expected to take, as a sentence. */
+  estimate: z.string().optional(),
+  spend: Spend.optional(),
 });
 export type Activity = z.infer<typeof Activity>;
 
 export const ROUND_TITLE = "A round";
-
-export class Cancelled extends Error {
-  constructor() {
-    super("Cancelled. Finished trials are kept: run it again to go on from here.");
-  }
-}
 
 const folderOf = (store: Store): string => join(store.folder, "running");
 const activityPath = (store: Store, pid: number): string => join(folderOf(store), `${pid}.json`);

@@ -1,20 +1,20 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { totalUsage, Usage } from "../schema/message.ts";
+import { Spend, totalSpend } from "../schema/spend.ts";
 import { type Log, openLog, readLog } from "./files.ts";
 import type { Store } from "./store.ts";
 
-/** One model call. Calls of trials that were cut short are here too: they were paid for. */
+/**
+ * One model call. It is written before the call with a guess at its input, and again after it with the facts,
+ * so a call that was cut short, even by the death of the process, still counts.
+ */
 export const Payment = z.object({
   format: z.literal(1),
+  call: z.int(),
   role: z.enum(["agent", "debugger", "evolver"]),
-  usage: Usage,
-  /** US dollars, or null if the price is unknown. */
-  cost: z.number().nullable(),
+  ...Spend.shape,
 });
 export type Payment = z.infer<typeof Payment>;
-
-export type Spend = Pick<Payment, "usage" | "cost">;
 
 /** `run` is "round-2" or "eval-5". */
 const ledgerPath = (store: Store, run: string): string => join(store.folder, "spend", `${run}.jsonl`);
@@ -23,14 +23,12 @@ export function openLedger(store: Store, run: string): Promise<Log<Payment>> {
   return openLog(ledgerPath(store, run));
 }
 
-export function readPayments(store: Store, run: string): Promise<Payment[]> {
-  return readLog(ledgerPath(store, run), Payment);
+/** The last word on each call, in order. */
+export async function readPayments(store: Store, run: string): Promise<Payment[]> {
+  const lines = await readLog(ledgerPath(store, run), Payment);
+  return [...new Map(lines.map((payment) => [payment.call, payment])).values()];
 }
 
-export function totalSpend(payments: Spend[]): Spend {
-  const isPriced = payments.every(({ cost }) => cost !== null);
-  return {
-    usage: totalUsage(payments.map(({ usage }) => usage)),
-    cost: isPriced ? payments.reduce((sum, { cost }) => sum + (cost ?? 0), 0) : null,
-  };
+export async function readSpend(store: Store, run: string): Promise<Spend> {
+  return totalSpend(await readPayments(store, run));
 }

@@ -8,8 +8,8 @@ import { type Store, shortHash } from "./store.ts";
 
 const trialPath = (store: Store, id: string): string => join(store.folder, "trials", id, "trial.json");
 const journalPath = (store: Store, id: string): string => join(store.folder, "trials", id, "journal.jsonl");
-const reportPath = (store: Store, trials: string[]): string =>
-  join(store.folder, "reports", `${shortHash(trials)}.json`);
+const reportPath = (store: Store, evaluation: string, task: string): string =>
+  join(store.folder, "reports", evaluation, `${shortHash(task)}.json`);
 
 export function newTrialId(): string {
   return `${Date.now().toString(36)}-${randomBytes(4).toString("hex")}`;
@@ -32,11 +32,10 @@ export function readTrial(store: Store, id: string): Promise<Trial | undefined> 
   return readDocument(trialPath(store, id), Trial);
 }
 
-/** A report belongs to the trials that it is about, so that they are never analysed twice. */
-export function saveReport(store: Store, trials: string[], report: Report): Promise<void> {
-  return writeDocument(reportPath(store, trials), report);
+export function saveReport(store: Store, evaluation: string, task: string, report: Report): Promise<void> {
+  return writeDocument(reportPath(store, evaluation, task), report);
 }
 
-export function readReport(store: Store, trials: string[]): Promise<Report | undefined> {
-  return readDocument(reportPath(store, trials), Report);
+export function readReport(store: Store, evaluation: string, task: string): Promise<Report | undefined> {
+  return readDocument(reportPath(store, evaluation, task), Report);
 }

@@ -35,12 +35,13 @@ export function trialName({ task, id }: Trial): string {
 }
 
 export function exceptionOf(trial: Trial): { type: string; message: string } | undefined {
-  const { outcome, end, image, error = "" } = trial;
+  const { outcome, end, image, errorIn, error = "" } = trial;
   if (outcome !== "error") {
     const type = end && EXCEPTIONS[end.reason];
     return type ? { type, message: end.detail ?? `The agent ended with: ${end.reason}.` } : undefined;
   }
-  if (end) return { type: "VerifierError", message: error };
+  if (errorIn === "verifier") return { type: "VerifierError", message: error };
+  if (errorIn === "model") return { type: "ApiError", message: error };
   return { type: image ? "TrialError" : "SandboxBuildFailedError", message: error };
 }
 

@@ -1,7 +1,9 @@
 import { type Harness, readHarness } from "../harness/read.ts";
+import { unlessAborted } from "../sandbox/waiting.ts";
 import type { HarnessFiles } from "../schema/change.ts";
-import { Answer, type End, type Entry, type Request, type Start } from "../schema/journal.ts";
+import { type Action, Answer, type End, type Entry, type Request, type Start } from "../schema/journal.ts";
 import { inAgentThread } from "./agent-thread.ts";
+import type { Job } from "./agent-worker.ts";
 
 /** The model and the sandbox: live, or answering from a journal. */
 export interface Doors {
@@ -17,11 +19,14 @@ export async function drive(
   start: Start,
   doors: Doors,
   write: (entry: Entry) => void,
+  signal: AbortSignal,
 ): Promise<End> {
+  // Harness code may be in an endless loop, and a cancel shouldn't wait for that to be cut off.
+  const run = (job: Job): Promise<Action[]> => unlessAborted(inAgentThread(job), signal);
   const id = ++lastId;
   try {
     write(start);
-    let actions = await inAgentThread({ type: "start", id, harness, start });
+    let actions = await run({ type: "start", id, harness, start });
     for (;;) {
       for (const action of actions) {
         write(action);
@@ -34,10 +39,10 @@ export async function drive(
       const answer = next.type === "end" ? next : Answer.parse(JSON.parse(JSON.stringify(next)));
       write(answer);
       if (answer.type === "end") return answer;
-      actions = await inAgentThread({ type: "answer", id, answer });
+      actions = await run({ type: "answer", id, answer });
     }
   } finally {
-    await inAgentThread({ type: "close", id });
+    void inAgentThread({ type: "close", id }).catch(() => {});
   }
 }
 

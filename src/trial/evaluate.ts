@@ -6,20 +6,25 @@ import type { Task } from "../tasks/task.ts";
 import { inParallel } from "./parallel.ts";
 import { type Bench, runTrial } from "./run.ts";
 
+export interface Slot {
+  task: Task;
+  attempt: number;
+}
+
 export interface Schedule {
-  concurrency: number;
   tasks: ReadonlyMap<string, Task>;
-  onProgress(done: number, total: number, attempt?: Attempt): void;
+  /** Also run the attempts that ended in an error. */
+  retryErrors: boolean;
+  /** Gets what is left to run, and returns it in the order to run it in. */
+  begin(slots: Slot[]): Promise<Slot[]>;
+  /** How much of the machine a trial of this task takes, from 0 to 1. */
+  shareOf(task: Task): number;
+  onEnd(attempt: Attempt, willRetry: boolean): void;
+  /** Why no further trial will start. */
+  onStop(error: unknown): void;
 }
 
-export function plannedTrials(plan: Plan): number {
-  return plan.tasks.reduce((sum, { attempts }) => sum + attempts, 0);
-}
-
-/**
- * Runs the trials of a plan that have no result yet, or whose result was an error, and logs each as it ends.
- * `resumed` counts those that an earlier run had finished.
- */
+/** Runs the trials of a plan that have no result yet, and logs each as it ends. `resumed` counts the others. */
 export async function evaluate(
   bench: Bench,
   id: string,
@@ -29,43 +34,63 @@ export async function evaluate(
   const { store } = bench;
   const before = await readEvaluation(store, id);
   using log = await openEvaluationLog(store, id);
-  if (!before) log.append({ type: "plan", format: 1, plan });
+  if (!before) log.append({ type: "plan", format: 1, startedAt: new Date().toISOString(), plan });
 
-  function record(attempt: number, { task, id, outcome, usage, seconds, error }: Trial): Attempt {
-    const ended = { task, attempt, trial: id, outcome, usage, seconds, error };
-    log.append({ type: "ended", ...ended });
-    return ended;
-  }
+  const summary = (attempt: number, { task, id, outcome, usage, steps, seconds, error }: Trial): Attempt => ({
+    task,
+    attempt,
+    trial: id,
+    outcome,
+    usage,
+    steps,
+    seconds,
+    error,
+  });
 
   // A run can die between saving a trial and logging it.
   const finished = [...(before?.attempts ?? [])];
   for (const slot of before?.unfinished ?? []) {
     const trial = await readTrial(store, slot.trial);
-    if (trial) finished.push(record(slot.attempt, trial));
+    if (!trial || trial.errorIn === "sandbox") continue;
+    finished.push(summary(slot.attempt, trial));
+    log.append({ type: "ended", ...summary(slot.attempt, trial) });
   }
-  const kept = new Set(
-    finished.filter(({ outcome }) => outcome !== "error").map(({ task, attempt }) => `${attempt} ${task}`),
+  const kept = finished.filter(({ outcome }) => outcome !== "error" || !schedule.retryErrors);
+  const done = new Set(kept.map(({ task, attempt }) => `${attempt} ${task}`));
+
+  const slots = plan.tasks.flatMap(({ name, attempts }) =>
+    Array.from({ length: attempts }, (_, index) => index + 1)
+      .filter((attempt) => !done.has(`${attempt} ${name}`))
+      .map((attempt) => {
+        const task = schedule.tasks.get(name);
+        if (!task) throw new Error(`The task ${name} can no longer be run. "ahe tasks" says why.`);
+        return { task, attempt };
+      }),
   );
 
-  const total = plannedTrials(plan);
-  let done = kept.size;
-  schedule.onProgress(done, total);
+  async function run({ task, attempt }: Slot, mayRetry: boolean): Promise<void> {
+    bench.signal.throwIfAborted();
+    const id = newTrialId();
+    log.append({ type: "began", task: task.name, attempt, trial: id });
+    const trial = await runTrial(bench, task, id);
+    // A download or a container may work next time. The model was retried already, and a verifier would do the same.
+    const willRetry = mayRetry && trial.errorIn === "sandbox";
+    if (!willRetry) log.append({ type: "ended", ...summary(attempt, trial) });
+    schedule.onEnd(summary(attempt, trial), willRetry);
+    if (willRetry) await run({ task, attempt }, false);
+  }
 
-  const slots = plan.tasks
-    .flatMap(({ name, attempts }) =>
-      Array.from({ length: attempts }, (_, index) => ({ name, attempt: index + 1 })),
-    )
-    .filter(({ name, attempt }) => !kept.has(`${attempt} ${name}`));
-  await inParallel(slots, schedule.concurrency, bench.signal, async ({ name, attempt }, signal) => {
-    const task = schedule.tasks.get(name);
-    if (!task) throw new Error(`The task ${name} is gone.`);
-    const trial = newTrialId();
-    log.append({ type: "began", task: name, attempt, trial });
-    const ended = record(attempt, await runTrial({ ...bench, signal }, task, trial));
-    schedule.onProgress(++done, total, ended);
-  });
+  await inParallel(
+    await schedule.begin(slots),
+    ({ task }) => schedule.shareOf(task),
+    (slot) =>
+      run(slot, true).catch((error) => {
+        schedule.onStop(error);
+        throw error;
+      }),
+  );
 
   const evaluation = await readEvaluation(store, id);
   if (!evaluation) throw new Error(`The log of evaluation ${id} was deleted while it ran.`);
-  return { ...evaluation, resumed: kept.size };
+  return { ...evaluation, resumed: kept.length };
 }

@@ -1,3 +1,4 @@
+import { awakeMs } from "../clock.ts";
 import { type Model, ModelError } from "../models/model.ts";
 import { type Sandbox, SandboxDamaged } from "../sandbox/sandbox.ts";
 import type { Limits } from "../schema/config.ts";
@@ -52,12 +53,12 @@ export function liveDoors({
   async function runCommand({ id, command, stdin, background, timeoutSec }: CommandCall): Promise<Answer> {
     const sent = clock;
     const allowedSec = Math.min(timeoutSec, (limitMs - sent) / 1000);
-    const began = performance.now();
+    const began = awakeMs();
     const result = await sandbox.run(
       { command, stdin, background, timeoutSec: allowedSec, user, env },
       signal,
     );
-    const durationMs = result.timedOut ? Math.ceil(allowedSec * 1000) : Math.round(performance.now() - began);
+    const durationMs = result.timedOut ? Math.ceil(allowedSec * 1000) : Math.round(awakeMs() - began);
     return { type: "output", id, at: sent + durationMs, durationMs, ...result };
   }
 

@@ -16,7 +16,11 @@ function crossing(entry: Entry | undefined): unknown {
 }
 
 /** Feeds a finished trial's answers to a harness, with no model and no sandbox. */
-export async function replay(harness: Harness, recorded: Entry[]): Promise<Replay> {
+export async function replay(
+  harness: Harness,
+  recorded: Entry[],
+  signal = new AbortController().signal,
+): Promise<Replay> {
   const expected = recorded.filter((entry) => entry.type !== "note");
   const [start] = expected;
   if (start?.type !== "start" || expected.at(-1)?.type !== "end")
@@ -42,12 +46,14 @@ export async function replay(harness: Harness, recorded: Entry[]): Promise<Repla
     return { type: "end", reason: "finished" };
   }
 
-  await drive(harness, start, { next }, (entry) => {
+  function write(entry: Entry): void {
     if (result.differsAt) return;
     result.journal.push(entry);
     if (entry.type === "note") return;
     if (isDeepStrictEqual(crossing(entry), crossing(expected[position]))) position++;
     else differ();
-  });
+  }
+
+  await drive(harness, start, { next }, write, signal);
   return result;
 }

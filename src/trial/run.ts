@@ -1,15 +1,19 @@
 import { randomInt } from "node:crypto";
+import { awakeMs } from "../clock.ts";
 import type { Harness } from "../harness/read.ts";
 import { type Model, ModelError } from "../models/model.ts";
 import { type Backend, type Sandbox, SandboxDamaged } from "../sandbox/sandbox.ts";
 import type { End, Entry, Start } from "../schema/journal.ts";
 import { totalUsage } from "../schema/message.ts";
 import { messageOf } from "../schema/parse.ts";
+import { oneLine } from "../schema/text.ts";
 import type { Purpose, Setup, Trial } from "../schema/trial.ts";
+import { Paused } from "../store/pause.ts";
 import type { Store } from "../store/store.ts";
 import { openJournal, saveTrial } from "../store/trials.ts";
 import { packScripts } from "../tasks/files.ts";
 import type { Task } from "../tasks/task.ts";
+import { checkDisk } from "./disk.ts";
 import { type Doors, drive } from "./drive.ts";
 import { liveDoors } from "./live-doors.ts";
 import { setUp } from "./set-up.ts";
@@ -33,7 +37,8 @@ const UNLIMITED_SEC = 24 * 3600;
 /** Runs one trial and saves it. Rejects, saving nothing, only if the whole run must stop. */
 export async function runTrial(bench: Bench, task: Task, id: string): Promise<Trial> {
   const { store, backend, setup, signal } = bench;
-  const began = performance.now();
+  await checkDisk(store.folder);
+  const began = awakeMs();
   const trial: Trial = {
     format: 1,
     id,
@@ -58,33 +63,39 @@ export async function runTrial(bench: Bench, task: Task, id: string): Promise<Tr
   }
 
   let sandbox: Sandbox | undefined;
-  try {
+  async function attempt(): Promise<Partial<Trial>> {
     trial.image = await backend.prepare(task.environment, signal);
     sandbox = await backend.start(trial.image, task.environment, bench.owner, signal);
-    await setUp(sandbox, task, signal);
+    const fresh = await setUp(sandbox, task, signal);
     const { reason, detail } = await runAgent(bench, task, sandbox, write);
     trial.end = { reason, detail };
     // An agent that ran out of time or context may have solved the task all the same.
-    if (reason !== "harness crash" && reason !== "sandbox damaged")
-      Object.assign(trial, await verify(sandbox, task, signal));
-  } catch (error) {
+    if (reason === "harness crash" || reason === "sandbox damaged") return {};
+    return verify(sandbox, task, { ...fresh, hasProcesses: backend.capabilities.background }, signal);
+  }
+
+  async function blame(error: unknown): Promise<Partial<Trial>> {
     signal.throwIfAborted();
-    if (error instanceof ModelError && error.kind === "unavailable") throw error;
+    const message = messageOf(error);
+    if (error instanceof Paused) throw error;
+    if (error instanceof ModelError) return { outcome: "error", errorIn: "model", error: message };
     if (error instanceof SandboxDamaged && trial.end)
-      trial.end = { reason: "sandbox damaged", detail: error.message };
-    else {
-      // If the engine itself is gone, every other trial would end the same way.
-      await backend.probe();
-      Object.assign(trial, { outcome: "error", error: messageOf(error) });
-    }
+      return { end: { reason: "sandbox damaged", detail: message } };
+    // With no disk or no engine, every other trial would end the same way.
+    if (/no space left on device/i.test(message))
+      throw new Paused(`A disk is full: ${oneLine(message, 300)}`);
+    await backend.probe().catch((lost) => Promise.reject(new Paused(messageOf(lost))));
+    return { outcome: "error", errorIn: "sandbox", error: message };
+  }
+
+  try {
+    Object.assign(trial, await attempt().catch(blame), { seconds: Math.round(awakeMs() - began) / 1000 });
+    await saveTrial(store, trial);
+    return trial;
   } finally {
     // One that can't be removed now is an orphan, which the next run removes.
     await sandbox?.stop().catch(() => {});
   }
-
-  trial.seconds = Math.round(performance.now() - began) / 1000;
-  await saveTrial(store, trial);
-  return trial;
 }
 
 async function runAgent(
@@ -109,9 +120,9 @@ async function runAgent(
     setup.agent === "oracle" ? { DEBIAN_FRONTEND: "noninteractive", ...task.solution?.env } : undefined;
   const doors = liveDoors({ model, sandbox, user: task.agent.user, env, limits, signal });
   try {
-    if (harness) return await drive(harness, start, doors, write);
+    if (harness) return await drive(harness, start, doors, write, signal);
     write(start);
-    const end = (setup.agent === "oracle" && (await runSolution(task, sandbox, doors, write))) || FINISHED;
+    const end = setup.agent === "oracle" ? await runSolution(task, sandbox, doors, write) : FINISHED;
     write(end);
     return end;
   } finally {

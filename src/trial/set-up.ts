@@ -2,15 +2,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { oneLine } from "../schema/text.ts";
 import type { Task } from "../tasks/task.ts";
+import { runChore } from "./disk.ts";
 
 /** Tasks expect Harbor's log folders from the start, and their services to be up. */
-export async function setUp(sandbox: Sandbox, task: Task, signal: AbortSignal): Promise<void> {
+export async function setUp(
+  sandbox: Sandbox,
+  task: Task,
+  signal: AbortSignal,
+): Promise<{ imageHasTests: boolean }> {
   const folders = "/logs/agent /logs/verifier /logs/artifacts";
-  await sandbox.run(
-    { command: `mkdir -p ${folders} && chmod 777 ${folders}`, timeoutSec: 60, user: "0" },
+  const { exitCode } = await runChore(
+    sandbox,
+    `mkdir -p ${folders} && chmod 777 ${folders}; [ -e /tests ]`,
     signal,
   );
   if (task.healthcheck) await untilHealthy(sandbox, task.healthcheck, signal);
+  return { imageHasTests: exitCode === 0 };
 }
 
 async function untilHealthy(

@@ -19,7 +19,10 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const client = await connectModel({ provider: "openai-compatible", baseUrl: server.url, name: "tiny" }, {});
+const client = await connectModel(
+  { provider: "openai-compatible", baseUrl: server.url, name: "tiny" },
+  { env: {} },
+);
 const never = new AbortController().signal;
 const user = (content: string) => [{ role: "user", content }];
 const post = (body: object, init = {}) =>

@@ -73,7 +73,7 @@ describe.each(providers)("%s", (provider) => {
     const body = `{"echo":"${key.replace("/", "\\/")}"}`;
     const server = await serve(inTurn({ status: 401, message: echo }, { status: 400, body }));
     const variable = keyVariable(server.settings(provider));
-    const model = await connectModel(server.settings(provider), { [variable]: `${key}\r\n` });
+    const model = await connectModel(server.settings(provider), { env: { [variable]: `${key}\r\n` } });
     const refused = await errorOf(model.complete(request, signal));
     const other = await errorOf(model.complete(request, signal));
     expect(JSON.stringify(server.requests[0].headers)).toContain(`${key}"`);
@@ -167,7 +167,7 @@ test("https to a plain server says what to check", async () => {
   const server = await serve(inTurn());
   const model = await connectModel(
     { ...server.settings(), baseUrl: server.url.replace("http", "https") },
-    {},
+    { env: {} },
   );
   expect((await errorOf(model.complete(request, signal))).message).toContain("http or https");
 });
@@ -192,15 +192,20 @@ test("the wait for the first token may be longer than that between tokens", asyn
   expect(requests).toHaveLength(1);
 });
 
-test("a request that fails while others work is no outage", async () => {
+test("a request that fails while others would work is no outage, even if it is the only one", async () => {
   const script = ({ system }) => (system === "poison" ? { status: 500 } : { text: "ok" });
-  const { model } = await connect("openai-compatible", script, {}, { outageMs: 1000 });
-  let error: unknown;
-  void errorOf(model.complete({ ...request, system: "poison" }, signal)).then((thrown) => {
-    error = thrown;
+  const { model } = await connect("openai-compatible", script, {}, { doubtMs: 50 });
+  expect(await errorOf(model.complete({ ...request, system: "poison" }, signal))).toMatchObject({
+    kind: "request",
   });
-  while (!error) await model.complete(request, signal).then(() => sleep(20));
-  expect(error).toMatchObject({ kind: "request" });
+});
+
+test("an outage is sat out if the server has answered before, and reported soon if it never has", async () => {
+  let failures = Number.POSITIVE_INFINITY;
+  const script = () => (failures-- > 0 ? { status: 503 } : { text: "ok" });
+  const { model } = await connect("openai-compatible", script, {}, { doubtMs: 10 });
+  expect(await errorOf(model.complete(request, signal))).toMatchObject({ kind: "unavailable" });
+  for (failures of [0, 20, 21]) expect((await model.complete(request, signal)).message.text).toBe("ok");
 });
 
 describe("rate limits", () => {

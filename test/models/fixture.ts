@@ -45,7 +45,10 @@ export async function connect(
 ) {
   const server = await serve(script);
   const quick = { ...defaultPatience, firstBackoffMs: 1, maxBackoffMs: 20, ...patience };
-  const model = await connectModel({ ...server.settings(provider), ...settings }, {}, quick);
+  const model = await connectModel(
+    { ...server.settings(provider), ...settings },
+    { env: {}, patience: quick },
+  );
   return { server, model, requests: server.requests };
 }
 

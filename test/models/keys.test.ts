@@ -60,7 +60,7 @@ test.each([undefined, " ", "secret\nsecond line", "secret“"])(
   "the key %j is refused on connecting",
   async (key) => {
     const { message } = await errorOf(
-      connectModel({ provider: "openai", name: "m" }, { OPENAI_API_KEY: key }),
+      connectModel({ provider: "openai", name: "m" }, { env: { OPENAI_API_KEY: key } }),
     );
     expect(message).toMatch(/OPENAI_API_KEY.*AHE: Choose Model/);
     expect(message).not.toContain("secret");

@@ -21,7 +21,6 @@ const toolAnswers = (requests: ScriptRequest[]) =>
 
 test("faults go back to the evolver for repair, and it can edit nothing but the harness", async () => {
   const turns: [ScriptReply, RegExp][] = [
-    [contract("Nothing"), /Nothing is edited/],
     ...[
       "ahe.json",
       "harness/../ahe.json",
@@ -29,8 +28,13 @@ test("faults go back to the evolver for repair, and it can edit nothing but the 
       "harness/.gitattributes",
       "harness/ahe.d.ts",
       "/etc/harness/memory.md",
-    ].map((path): [ScriptReply, RegExp] => [write(path, "x"), /You can edit only/]),
+    ].flatMap((path): [ScriptReply, RegExp][] => [
+      [write(path, "x"), /You can edit only/],
+      [call("read", { path: "harness/memory.md" }), /^\[empty\]$/],
+    ]),
+    [contract("Nothing"), /Nothing is edited/],
     [call("read", { path: "tasks/tidy/tests/test.sh" }), /There is no/],
+
     [
       call("read", { path: "evidence/tidy" }),
       /^evidence\/tidy\/instruction\.md\nevidence\/tidy\/report\.md\nevidence\/tidy\/attempt-1\n/,
@@ -47,7 +51,7 @@ test("faults go back to the evolver for repair, and it can edit nothing but the 
     ],
     [contract("No such task", { predictedFixes: ["other"] }), /Invalid arguments\. predictedFixes/],
     [contract("No prediction", { predictedFixes: [] }), /Invalid arguments\. predictedFixes/],
-    [contract("No such step", { evidence: [{ task: "tidy", attempt: 1, step: 9 }] }), /has no step 9/],
+    [contract("No such step", { evidence: [{ task: "tidy", attempt: 1, step: 9 }] }), /evidence\.0\.step/],
     [contract("Repaired"), /handed in/],
     [write("harness/memory.md", "Never handed in."), /Done/],
     [finish, /not handed in/],
@@ -136,10 +140,12 @@ test("a round goes on when the debugger and the evolver fail at their jobs, and 
   });
   const { dir } = await scriptedWorkspace(storyTasks, (request) => {
     if (roleOf(request) === "report" && request.messages[0].text.includes("tidy")) return miscited;
-    return roleOf(request) === "evolver" ? { text: "I would rather talk." } : story(request);
+    return roleOf(request) === "evolver" ? call("read", { path: "." }) : story(request);
   });
   const { notes, evolverNote, changes } = await aheJson(dir, "round");
-  expect(notes.join()).toContain("The debugger wrote no report on tidy: it did not finish within 12 steps");
+  expect(notes.join()).toContain(
+    "The debugger wrote no report on tidy: 6 steps in a row went wrong. Invalid arguments. findings.0.attempt",
+  );
   expect([evolverNote, changes]).toEqual(["The evolver was stopped: it did not finish within 40 steps", []]);
   expect(existsSync(join(dir, "harness/middleware"))).toBe(false);
 });

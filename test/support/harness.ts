@@ -81,7 +81,13 @@ export async function runHarness(
     return { type: "reply", id: asked.id, at, message, usage, truncated: false, durationMs: 7 };
   }
 
-  const end = await drive(harness, start, { next }, (entry) => journal.push(entry));
+  const end = await drive(
+    harness,
+    start,
+    { next },
+    (entry) => journal.push(entry),
+    new AbortController().signal,
+  );
   const lastSeen = requests.at(-1)?.messages.map(({ text }) => text) ?? [];
   return {
     harness,

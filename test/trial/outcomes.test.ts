@@ -1,36 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { readTrial } from "../../src/store/trials.ts";
-import { aheJson, scriptedWorkspace, storeIn } from "../support/cli.ts";
 import { docker } from "../support/docker.ts";
-import type { ScriptRequest } from "../support/model-server.ts";
 import { describeWith } from "../support/needs.ts";
-import { call, inTurn } from "../support/story.ts";
-import { taskFiles } from "../support/tasks.ts";
-
-/** A scripted agent that runs each line of its instruction as a command. */
-function obedient(request: ScriptRequest) {
-  const replies = request.messages[0].text
-    .trim()
-    .split("\n")
-    .map((command) => call("shell", { command }));
-  const next = inTurn(request, [...replies, { text: "Done." }]);
-  return JSON.stringify(next).includes("OVERFLOW")
-    ? { status: 400, message: "This model's maximum context length is 8192 tokens." }
-    : next;
-}
-
-async function trialsOf(
-  tasks: Record<string, Parameters<typeof taskFiles>[1]>,
-  settings: object,
-  ...args: string[]
-) {
-  const files = Object.assign({}, ...Object.entries(tasks).map(([name, sketch]) => taskFiles(name, sketch)));
-  const { dir } = await scriptedWorkspace(files, obedient, { attempts: 1, ...settings });
-  const { attempts } = await aheJson(dir, "eval", ...args);
-  return Object.fromEntries(
-    await Promise.all(attempts.map(async ({ task, trial }) => [task, await readTrial(storeIn(dir), trial)])),
-  );
-}
+import { trialsOf } from "../support/obedient.ts";
 
 const verifier = (script: string) => ({ instruction: "true", files: { "tests/test.sh": script } });
 

@@ -60,7 +60,7 @@ test("pass@1 weighs tasks equally, and is given with and without errors", () => 
   const attempts = (["a pass", "a error", "b fail", "b fail", "b pass", "b pass", "c error"] as const).map(
     (text) => {
       const [task, outcome] = text.split(" ");
-      return { task, outcome: outcome as "pass", attempt: 1, trial: "", usage, seconds: 0 };
+      return { task, outcome: outcome as "pass", attempt: 1, trial: "", usage, steps: 1, seconds: 0 };
     },
   );
   expect(scoreOf(attempts)).toEqual({

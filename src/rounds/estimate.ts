@@ -1,0 +1,92 @@
+import { isDeepStrictEqual } from "node:util";
+import { capText, shareOfCap } from "../models/budget.ts";
+import { costOf } from "../models/price.ts";
+import type { Cap, ModelSettings } from "../schema/config.ts";
+import type { Attempt } from "../schema/evaluation.ts";
+import { totalUsage, type Usage } from "../schema/message.ts";
+import { type Spend, spendText, totalSpend } from "../schema/spend.ts";
+import { count } from "../schema/text.ts";
+import type { Setup } from "../schema/trial.ts";
+import { recentEvaluations } from "../store/evaluations.ts";
+import type { Store } from "../store/store.ts";
+import type { Task } from "../tasks/task.ts";
+import { byTask } from "../verdict/score.ts";
+
+/** What one trial of a task is likely to take. */
+export interface Forecast extends Pick<Attempt, "usage" | "steps" | "seconds"> {
+  isGuess: boolean;
+}
+
+/**
+ * Tokens and seconds are the medians of eight published runs of frontier agents on Terminal-Bench 2 (WolfBench).
+ * The steps and the cached and output shares are assumptions.
+ */
+const BENCHMARK_TRIAL = {
+  usage: { input: 870_000, output: 20_000, cacheRead: 800_000, cacheWrite: 0 },
+  steps: 30,
+  seconds: 680,
+};
+
+function scaled({ input, output, cacheRead, cacheWrite }: Usage, factor: number): Usage {
+  const scale = (tokens: number): number => Math.round(tokens * factor);
+  return {
+    input: scale(input),
+    output: scale(output),
+    cacheRead: scale(cacheRead),
+    cacheWrite: scale(cacheWrite),
+  };
+}
+
+function meanOf(attempts: Attempt[]): Forecast {
+  const mean = (key: "steps" | "seconds"): number =>
+    attempts.reduce((sum, attempt) => sum + attempt[key], 0) / attempts.length;
+  const usage = scaled(totalUsage(attempts.map(({ usage }) => usage)), 1 / attempts.length);
+  return { usage, steps: mean("steps"), seconds: mean("seconds"), isGuess: false };
+}
+
+/** Goes by the task's recent trials with the same agent and model, else by other tasks', else by a benchmark. */
+export async function forecaster(
+  store: Store,
+  { agent, model, limits }: Setup,
+): Promise<(task: Task) => Forecast> {
+  const attempts = (await recentEvaluations(store))
+    .filter(({ plan }) => plan.setup.agent === agent && isDeepStrictEqual(plan.setup.model, model))
+    .flatMap((evaluation) => evaluation.attempts.filter(({ outcome }) => outcome !== "error"));
+  const known = new Map([...byTask(attempts)].map(([name, own]) => [name, meanOf(own)]));
+  const typical = attempts.length ? meanOf(attempts) : { ...BENCHMARK_TRIAL, isGuess: true };
+  return ({ name, agent }) =>
+    known.get(name) ?? {
+      ...typical,
+      seconds: Math.min(typical.seconds, limits.timeoutSec ?? agent.timeoutSec ?? typical.seconds),
+    };
+}
+
+function durationText(seconds: number): string {
+  if (seconds < 90) return count(Math.ceil(seconds), "second");
+  return seconds < 5400 ? count(Math.round(seconds / 60), "minute") : `${(seconds / 3600).toFixed(1)} hours`;
+}
+
+/** `share` is how much of the machine the trial takes. */
+export async function estimateText(
+  trials: (Forecast & { share: number })[],
+  model: ModelSettings,
+  cap: Cap,
+): Promise<string> {
+  const prices = new Map<Usage, Spend>();
+  for (const { usage, steps } of trials) {
+    if (prices.has(usage)) continue;
+    // Priced by the call, since some models charge more for each token of a long prompt.
+    const calls = Math.max(1, steps);
+    const cost = await costOf(model, scaled(usage, 1 / calls));
+    prices.set(usage, { usage, cost: cost === undefined ? null : cost * calls });
+  }
+  const spend = totalSpend(trials.flatMap(({ usage }) => prices.get(usage) ?? []));
+  const busy = trials.reduce((sum, { seconds, share }) => sum + seconds * Math.min(1, share), 0);
+  const seconds = trials.reduce((longest, trial) => Math.max(longest, trial.seconds), busy);
+
+  const basis = trials.some(({ isGuess }) => isGuess)
+    ? "if the tasks are as hard as Terminal-Bench 2; simple ones take far less"
+    : "going by earlier trials";
+  const pause = shareOfCap(spend, cap) > 1 ? "That would pause" : "The run pauses";
+  return `Estimate for ${count(trials.length, "trial")}: ${durationText(seconds)}, ${spendText(spend)} (${basis}). ${pause} at the cap of ${capText(spend, cap)}.`;
+}

@@ -1,0 +1,34 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { readDocument, writeDocument } from "./files.ts";
+import type { Store } from "./store.ts";
+
+const GO_ON = "Finished trials are kept: run it again to go on from here.";
+
+export class Cancelled extends Error {
+  constructor() {
+    super(`Cancelled. ${GO_ON}`);
+  }
+}
+
+/** No trial can go on until the user has mended something: a key, the cap, the disk, Docker. */
+export class Paused extends Error {
+  constructor(readonly reason: string) {
+    super(`Paused. ${reason} ${GO_ON}`);
+  }
+}
+
+/** Why the last run paused, for those who weren't watching. */
+export const Pause = z.object({ format: z.literal(1), title: z.string(), reason: z.string() });
+export type Pause = z.infer<typeof Pause>;
+
+export const pausePath = (store: Store): string => join(store.folder, "paused.json");
+
+export function readPause(store: Store): Promise<Pause | undefined> {
+  return readDocument(pausePath(store), Pause);
+}
+
+export function savePause(store: Store, pause: Pause | undefined): Promise<void> {
+  return pause ? writeDocument(pausePath(store), pause) : rm(pausePath(store), { force: true });
+}
