@@ -51,7 +51,7 @@ export class Budget {
       await once(this.#settled, "settled", { signal }).catch(() => signal.throwIfAborted());
     }
     this.#inFlight.add(reservation);
-    return (paid) => {
+    return (paid): void => {
       this.#inFlight.delete(reservation);
       this.#used += shareOfCap(paid, this.cap);
       this.#settled.emit("settled");

@@ -47,7 +47,7 @@ export async function distil(now: RoundInProgress): Promise<void> {
   const overview = await writeOverview(evidence, models.debugger, engine.signal).catch((error) =>
     giveUp("overview", error),
   );
-  round.evidence = { overview };
+  round.evidence = { model: models.debugger.settings, overview };
   round.notes.push(...notes);
   await now.save();
 }

@@ -22,6 +22,7 @@ export async function evolve(now: RoundInProgress): Promise<void> {
   }
 
   engine.progress("Evolving the harness");
+  round.evolverModel = models.evolver.settings;
   const statuses = await changeStatuses(engine.workspace, [...earlier, round]);
   const isNew = ({ id }: Change): boolean => round.changes.some((change) => change.id === id);
   const pending = statuses.filter((change) => change.state === "pending" && !isNew(change));

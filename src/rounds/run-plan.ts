@@ -96,11 +96,12 @@ export async function runPlan(
       shareOf: (task) => shareOf(engine, task),
       onEnd({ task, outcome, seconds, error }, willRetry): void {
         const cause = error ? `: ${oneLine(error, 400)}` : "";
-        if (willRetry) return log(`Trying ${task} once more${cause}`);
         const spend = activity.spend ? `; so far ${spendText(activity.spend)}` : "";
-        log(
-          `[${++activity.done}/${total}] ${outcome.padEnd(5)} ${task} (${seconds.toFixed(1)} s${spend})${cause}`,
-        );
+        if (willRetry) log(`Trying ${task} once more${cause}`);
+        else
+          log(
+            `[${++activity.done}/${total}] ${outcome.padEnd(5)} ${task} (${seconds.toFixed(1)} s${spend})${cause}`,
+          );
       },
       onStop(error): void {
         if (error instanceof Paused && !isStopping)

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Change } from "./change.ts";
+import { ModelSettings } from "./config.ts";
 import { Score } from "./evaluation.ts";
 import { Overview } from "./evidence.ts";
 
@@ -29,7 +30,8 @@ export const Round = z.object({
   evaluation: z.string(),
   score: Score.optional(),
   verdicts: z.array(Verdict).optional(),
-  evidence: z.object({ overview: Overview.optional() }).optional(),
+  evidence: z.object({ model: ModelSettings, overview: Overview.optional() }).optional(),
+  evolverModel: ModelSettings.optional(),
   changes: z.array(Change),
   /** The evolver's closing word, or why it stopped. */
   evolverNote: z.string().optional(),
