@@ -76,7 +76,7 @@ test("an export holds each trial's outcome and all that its agents did", async (
     [1, undefined],
     [1, "AgentTimeoutError"],
     [0, "HarnessCrashError"],
-    [undefined, "TrialError"],
+    [undefined, "ApiError"],
     [undefined, "VerifierError"],
     [undefined, "SandboxBuildFailedError"],
   ]);
