@@ -70,6 +70,7 @@ async function start(): Promise<void> {
   try {
     const workspace = await runRound([`--model=${name}`, `--base-url=${url}`], ONE_LINERS, {
       concurrency: 1,
+      changes: 1,
       limits: { steps: 4 },
     });
     console.log(

@@ -17,7 +17,8 @@ import system from "./prompt.md?raw";
 import { editingTools, editsBetween, HARNESS_FOLDER, type Scratch } from "./scratch.ts";
 
 const MAX_STEPS = 40;
-const MAX_CHANGES = 5;
+
+export const LIMIT_REACHED = 'It has made as many changes as "changes" in ahe.json allows in a round.';
 
 export interface Briefing {
   harness: HarnessFiles;
@@ -25,6 +26,7 @@ export interface Briefing {
   overview?: Overview;
   /** Earlier changes, with what became of them. */
   history: string;
+  maxChanges: number;
   log(line: string): void;
   /** Gets each change as soon as it is valid, so that it outlives a later failure. */
   onChange(edits: Map<string, string | undefined>, contract: Contract): Promise<void>;
@@ -56,6 +58,7 @@ function openingPrompt({ harness, evidence, overview, history }: Briefing): stri
     `# Tasks\nEach has its report, attempts and steps in evidence/TASK/.\n${tasks.join("\n")}`,
     overview && `# Overview\n${overviewText(overview)}`,
     history && `# History\nAll of it is in history.md.\n${clip(history, 4000)}`,
+    "# Your job\nWhat should the agent do differently? Write that into the harness, then submit the change.",
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -66,7 +69,7 @@ export async function runEvolver(briefing: Briefing, model: Model, signal: Abort
   const { evidence } = briefing;
   const scratch: Scratch = new Map(briefing.harness);
   let submitted: HarnessFiles = briefing.harness;
-  let changes = 0;
+  let changesLeft = briefing.maxChanges;
   let wasWarned = false;
   let closing: string | undefined;
 
@@ -89,15 +92,19 @@ export async function runEvolver(briefing: Briefing, model: Model, signal: Abort
 
       const predictedFixes = [...new Set(contract.predictedFixes)];
       const atRisk = [...new Set(contract.atRisk)].filter((task) => !predictedFixes.includes(task));
-      await briefing.onChange(edits, {
-        ...contract,
-        title: oneLine(contract.title, 100),
-        predictedFixes,
-        atRisk,
-      });
+      try {
+        await briefing.onChange(edits, {
+          ...contract,
+          title: oneLine(contract.title, 100),
+          predictedFixes,
+          atRisk,
+        });
+      } catch (fault) {
+        // Git refuses some names, such as two that differ only in letter case.
+        return { error: messageOf(fault) };
+      }
       submitted = new Map(scratch);
-      if (++changes === MAX_CHANGES)
-        closing = `The evolver reached the limit of ${MAX_CHANGES} changes in a round.`;
+      if (!--changesLeft) closing = LIMIT_REACHED;
       return "The change is handed in. Make another, or call finish.";
     },
   );

@@ -31,10 +31,6 @@ export function editingTools(scratch: Scratch): Tool[] {
     next: (text?: string) => string | undefined | { error: string },
   ): string | { error: string } {
     const path = given.slice(HARNESS_FOLDER.length);
-    const twin = [...scratch.keys()].find(
-      (other) => other !== path && other.toLowerCase() === path.toLowerCase(),
-    );
-    if (twin) return { error: `${HARNESS_FOLDER}${twin} differs from that name only in letter case.` };
 
     const text = next(scratch.get(path));
     if (typeof text === "object") return text;

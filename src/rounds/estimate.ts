@@ -54,11 +54,19 @@ export async function forecaster(
     .flatMap((evaluation) => evaluation.attempts.filter(({ outcome }) => outcome !== "error"));
   const known = new Map([...byTask(attempts)].map(([name, own]) => [name, meanOf(own)]));
   const typical = attempts.length ? meanOf(attempts) : { ...BENCHMARK_TRIAL, isGuess: true };
-  return ({ name, agent }) =>
-    known.get(name) ?? {
-      ...typical,
-      seconds: Math.min(typical.seconds, limits.timeoutSec ?? agent.timeoutSec ?? typical.seconds),
-    };
+  return (task) => {
+    const timeoutSec = limits.timeoutSec ?? task.agent.timeoutSec ?? typical.seconds;
+    const part = Math.min(1, timeoutSec / typical.seconds, limits.steps / typical.steps);
+    const { usage, steps, seconds, isGuess } = typical;
+    return (
+      known.get(task.name) ?? {
+        usage: scaled(usage, part),
+        steps: steps * part,
+        seconds: seconds * part,
+        isGuess,
+      }
+    );
+  };
 }
 
 function durationText(seconds: number): string {
@@ -72,15 +80,14 @@ export async function estimateText(
   model: ModelSettings,
   cap: Cap,
 ): Promise<string> {
-  const prices = new Map<Usage, Spend>();
+  const parts: Spend[] = [];
   for (const { usage, steps } of trials) {
-    if (prices.has(usage)) continue;
     // Priced by the call, since some models charge more for each token of a long prompt.
     const calls = Math.max(1, steps);
     const cost = await costOf(model, scaled(usage, 1 / calls));
-    prices.set(usage, { usage, cost: cost === undefined ? null : cost * calls });
+    parts.push({ usage, cost: cost === undefined ? null : cost * calls });
   }
-  const spend = totalSpend(trials.flatMap(({ usage }) => prices.get(usage) ?? []));
+  const spend = totalSpend(parts);
   const busy = trials.reduce((sum, { seconds, share }) => sum + seconds * Math.min(1, share), 0);
   const seconds = trials.reduce((longest, trial) => Math.max(longest, trial.seconds), busy);
 

@@ -1,4 +1,4 @@
-import { runEvolver } from "../evolve/evolver.ts";
+import { LIMIT_REACHED, runEvolver } from "../evolve/evolver.ts";
 import { without } from "../evolve/separate.ts";
 import { changedFiles, readTree, writeTree } from "../git/trees.ts";
 import { type Change, type Contract, type Edit, withDependents } from "../schema/change.ts";
@@ -7,6 +7,9 @@ import { roundEvidence } from "./distil.ts";
 import { type RoundInProgress, rethrowIfFatal } from "./round-in-progress.ts";
 import { type ChangeStatus, changeStatuses } from "./status.ts";
 
+const NOTHING_TO_FIX =
+  "No trial failed, so there is nothing to fix. Harder tasks would give the evolver something to learn from.";
+
 function historyLine({ id, contract, files, verdict }: ChangeStatus, state: string): string {
   const outcome = verdict ? `${state}, ${verdict.verdict}. ${verdict.reason}` : `${state}.`;
   return `- ${id} "${contract.title}" (${files.join(", ")}): ${outcome} Its idea: ${contract.fix}`;
@@ -14,10 +17,10 @@ function historyLine({ id, contract, files, verdict }: ChangeStatus, state: stri
 
 export async function evolve(now: RoundInProgress): Promise<void> {
   const { engine, round, earlier, evaluation, models } = now;
-  const { repo } = engine.workspace;
-  if (!evaluation.attempts.some(({ outcome }) => outcome === "fail")) {
-    round.evolverNote =
-      "No trial failed, so there is nothing to fix. Harder tasks would give the evolver something to learn from.";
+  const { repo, config } = engine.workspace;
+  const maxChanges = config.changes - round.changes.filter(({ rollsBack }) => !rollsBack).length;
+  if (maxChanges < 1 || !evaluation.attempts.some(({ outcome }) => outcome === "fail")) {
+    round.evolverNote = maxChanges < 1 ? LIMIT_REACHED : NOTHING_TO_FIX;
     return now.save();
   }
 
@@ -61,6 +64,7 @@ export async function evolve(now: RoundInProgress): Promise<void> {
     history: statuses
       .map((change) => historyLine(change, isNew(change) ? "made in this round" : change.state))
       .join("\n"),
+    maxChanges,
     log: engine.log,
     onChange,
   };

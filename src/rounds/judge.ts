@@ -1,5 +1,4 @@
 import { without } from "../evolve/separate.ts";
-import { statesOf } from "../git/changes.ts";
 import { changedFiles } from "../git/trees.ts";
 import { type Change, withDependents } from "../schema/change.ts";
 import type { Attempt } from "../schema/evaluation.ts";
@@ -14,17 +13,15 @@ import { byTask, tally } from "../verdict/score.ts";
 import { harnessAt } from "./engine.ts";
 import type { RoundInProgress } from "./round-in-progress.ts";
 import { planFor, runPlan } from "./run-plan.ts";
+import { changeStatuses } from "./status.ts";
 
 /** Gives a verdict to each change in the harness that has none, and proposes a rollback for the refuted. */
 export async function judge(now: RoundInProgress): Promise<void> {
   const { round, earlier } = now;
-  const { repo, harnessFolder } = now.engine.workspace;
-  const judged = new Set(earlier.flatMap(({ verdicts = [] }) => verdicts.map(({ id }) => id)));
-  const open = earlier
-    .flatMap(({ changes }) => changes)
-    .filter(({ id, rollsBack }) => !rollsBack && !judged.has(id));
-  const states = await statesOf(repo, harnessFolder, open);
-  const present = open.filter((_, index) => states[index] !== "rejected");
+  const { repo } = now.engine.workspace;
+  const present = (await changeStatuses(now.engine.workspace, earlier)).filter(
+    ({ state, verdict, rollsBack }) => state !== "rejected" && !verdict && !rollsBack,
+  );
 
   const verdicts: Verdict[] = [];
   const rollbacks: Change[] = [];
@@ -35,7 +32,7 @@ export async function judge(now: RoundInProgress): Promise<void> {
     verdicts.push(verdict);
 
     // A change that is still pending needs no rollback: rejecting it is one.
-    if (verdict.verdict !== "refuted" || states[open.indexOf(change)] !== "accepted") continue;
+    if (verdict.verdict !== "refuted" || change.state !== "accepted") continue;
     const base = rollbacks.at(-1)?.result ?? round.harness;
     const result = await without(repo, base, group);
     if (!result || result === base) continue;

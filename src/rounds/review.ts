@@ -1,25 +1,9 @@
-import { acceptEdit, applyEdit, EditConflict, rejectEdit } from "../git/changes.ts";
+import { acceptEdit, rejectEdit } from "../git/changes.ts";
 import { type Change, withDependents } from "../schema/change.ts";
 import { citationText } from "../schema/evidence.ts";
-import type { Round } from "../schema/round.ts";
+
 import { type ChangeStatus, readStatus } from "./status.ts";
 import type { Workspace } from "./workspace.ts";
-
-/** Lays a round's changes in the working tree, as uncommitted edits. The user's own edits win any conflict. */
-export async function presentChanges({ repo, harnessFolder }: Workspace, round: Round): Promise<void> {
-  const leftOut = new Set<string>();
-  for (const change of round.changes) {
-    if (leftOut.has(change.id)) continue;
-    try {
-      await applyEdit(repo, harnessFolder, change);
-    } catch (error) {
-      if (!(error instanceof EditConflict)) throw error;
-      const ids = withDependents(change, round.changes).map(({ id }) => id);
-      for (const id of ids) leftOut.add(id);
-      round.notes.push(`Not applied, to keep your own edits: ${ids.join(", ")}. ${error.message}`);
-    }
-  }
-}
 
 export function contractText({ contract }: Change): string {
   const parts = {

@@ -11,7 +11,7 @@ import { type Engine, harnessAt } from "./engine.ts";
 import { evolve } from "./evolve.ts";
 import { judge } from "./judge.ts";
 import { openMeter } from "./meter.ts";
-import { presentChanges } from "./review.ts";
+import { present } from "./present.ts";
 import type { RoundInProgress } from "./round-in-progress.ts";
 import { planFor, runPlan } from "./run-plan.ts";
 import { problemNotes } from "./task-set.ts";
@@ -42,7 +42,7 @@ export async function runRound(engine: Engine): Promise<Round> {
   if (!round.verdicts) await judge(now);
   if (!round.evidence) await distil(now);
   if (round.evolverNote === undefined) await evolve(now);
-  await presentChanges(engine.workspace, round);
+  await present(now);
 
   round.finishedAt = new Date().toISOString();
   await now.save();
@@ -81,6 +81,7 @@ async function evaluate(
     harness,
     evaluation: id,
     changes: [],
+    applied: [],
     notes,
   };
   await saveSplit(store, split);

@@ -63,6 +63,12 @@ export const Config = z.strictObject({
     .max(1000)
     .optional()
     .describe("Trials that run at once. Default: as many as fit the machine."),
+  changes: z
+    .int()
+    .min(1)
+    .max(20)
+    .default(3)
+    .describe("The most changes that the evolver proposes in a round."),
   limits: Limits.prefault({}),
   cap: Cap.prefault({}).describe("The most that one round or evaluation spends before it pauses."),
 });

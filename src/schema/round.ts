@@ -33,6 +33,8 @@ export const Round = z.object({
   evidence: z.object({ model: ModelSettings, overview: Overview.optional() }).optional(),
   evolverModel: ModelSettings.optional(),
   changes: z.array(Change),
+  /** The changes that were laid in the working tree, so that a resumed round doesn't do that twice. */
+  applied: z.array(z.string()),
   /** The evolver's closing word, or why it stopped. */
   evolverNote: z.string().optional(),
   /** What went wrong or was left out on the way. */

@@ -4,7 +4,7 @@ import type { Action } from "../schema/journal.ts";
 import type { Job, Outcome } from "./agent-worker.ts";
 
 /** The isolate interrupts loops by itself. This is for one built-in call that goes on and on. */
-const STALL_SECONDS = 15;
+const STALL_SECONDS = 10;
 
 interface Pending {
   job: Job;

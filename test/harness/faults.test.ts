@@ -82,3 +82,13 @@ test("any text crosses the isolate unchanged", async () => {
   expect(commands).toEqual([command]);
   expect(lastSeen.at(-1)).toBe(`ran: ${command}\n[exit code 0]`);
 });
+
+test("a loop of built-in calls too slow to interrupt is cut off too, and the next trial runs", async () => {
+  const stuck = middleware("beforeModel() { const text = 'x'.repeat(3e7); for (;;) text.includes('y'); }");
+  const { end } = await runHarness({ "middleware/a.ts": stuck }, { model: [] });
+  expect(end).toMatchObject({
+    reason: "harness crash",
+    detail: expect.stringContaining("10 s without a pause"),
+  });
+  expect((await runHarness({}, { model: [] })).end.reason).toBe("finished");
+});

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { aheError, aheJson, scriptedWorkspace } from "../support/cli.ts";
+import { readRound, saveRound } from "../../src/store/rounds.ts";
+import { aheError, aheJson, scriptedWorkspace, storeIn } from "../support/cli.ts";
 import { git, writeFiles } from "../support/files.ts";
 import { middleware } from "../support/harness.ts";
 import type { ScriptReply, ScriptRequest } from "../support/model-server.ts";
@@ -177,4 +178,24 @@ test("held-out tasks never reach the debugger or the evolver, which can have a m
   expect(new Set(server.requests.map((request) => `${roleOf(request)} ${request.provider}`))).toEqual(
     new Set(["agent openai-compatible", "report anthropic", "overview anthropic", "evolver anthropic"]),
   );
+});
+
+test("a round that dies while it lays out its changes doesn't apply one twice", async () => {
+  const turns = [
+    write("harness/memory.md", "One.\n"),
+    contract("First"),
+    write("harness/memory.md", "Two.\n"),
+    contract("Second"),
+    write("harness/memory.md", "Three.\n"),
+  ];
+  const { dir } = await scriptedWorkspace(storyTasks, evolving(turns), { changes: 2, attempts: 1 });
+  expect((await aheJson(dir, "round")).evolverNote).toContain('"changes" in ahe.json');
+  await saveRound(storeIn(dir), {
+    ...(await readRound(storeIn(dir), 1)),
+    finishedAt: undefined,
+    applied: ["1.1"],
+    notes: [],
+  });
+  expect(await aheJson(dir, "round")).toMatchObject({ round: 1, notes: [] });
+  expect(readFileSync(join(dir, "harness/memory.md"), "utf8")).toBe("Two.\n");
 });

@@ -98,7 +98,7 @@ test("a run starts with an estimate, shows its spend, and takes the longest task
   );
   const first = (await ahe(dir, "eval")).stderr;
   expect(first).toMatch(
-    /Estimate for 3 trials: 24 minutes, 2\.67M tokens, cost unknown \(if the tasks are as hard as Terminal-Bench 2.*cap of 25M tokens/,
+    /Estimate for 3 trials: 24 minutes, 1\.86M tokens, cost unknown \(if the tasks are as hard as Terminal-Bench 2.*cap of 25M tokens/,
   );
   expect(first).toMatch(/\[3\/3\] fail +c .*so far 6K tokens, cost unknown/);
   const second = (await ahe(dir, "eval")).stderr;
