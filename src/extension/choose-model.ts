@@ -65,7 +65,7 @@ export async function chooseModel(secrets: vscode.SecretStorage, monitor: Monito
   if ("endpoint" in picked) return replaceKey(secrets, picked.endpoint);
 
   if (!(await offerToSave([join(folder, CONFIG_FILE)], "Save and Go On"))) return;
-  const none = picked.setting === "model" ? undefined : `Use the ${picked.unset}`;
+  const none = picked.setting === "model" ? undefined : `None of its own: ${picked.unset}`;
   const choice = await askForModel(secrets, none, config[picked.setting]);
   if (!choice) return;
   await updateConfig(folder, { [picked.setting]: choice.model });

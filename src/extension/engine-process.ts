@@ -6,7 +6,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { installedPath } from "../installation.ts";
 import { Score } from "../schema/evaluation.ts";
-import { oneLine } from "../schema/text.ts";
 import { isAlive } from "../store/activity.ts";
 import { unlessMissing } from "../store/files.ts";
 
@@ -65,18 +64,17 @@ async function outcomeOf({ folder, pid }: Run, write: (text: string) => void): P
   await using stdout = await open(join(folder, "stdout"));
   await using stderr = await open(join(folder, "stderr"));
   const [outText, logText] = [new TextDecoder(), new TextDecoder()];
-  let [printed, lastWords] = ["", ""];
+  let printed = "";
   for (;;) {
     const wasAlive = isAlive(pid);
     // A file handle reads on from where it stopped.
     printed += outText.decode(await stdout.readFile(), { stream: true });
-    const logged = logText.decode(await stderr.readFile(), { stream: true });
-    write(logged);
-    lastWords = (lastWords + logged).slice(-300);
+    write(logText.decode(await stderr.readFile(), { stream: true }));
     if (printed.endsWith("\n")) return Outcome.parse(JSON.parse(printed));
     if (!wasAlive) {
-      const hint = lastWords && ` Its log ends: ${oneLine(lastWords, 300)}`;
-      return { error: `The engine (process ${pid}) ended with no result. Finished trials are kept.${hint}` };
+      return {
+        error: `The engine (process ${pid}) was killed or crashed: see the log. Finished trials are kept.`,
+      };
     }
     await sleep(POLL_MS);
   }

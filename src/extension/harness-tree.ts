@@ -1,4 +1,4 @@
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import * as vscode from "vscode";
 import {
   COMPONENT_KINDS,
@@ -8,7 +8,7 @@ import {
   LAYOUT,
 } from "../harness/layout.ts";
 import type { Project } from "./monitor.ts";
-import type { Row } from "./tree.ts";
+import type { Row, Source } from "./tree.ts";
 
 const GROUPS: Record<ComponentKind, { label: string; icon: string }> = {
   "system prompt": { label: "System prompt", icon: "comment" },
@@ -21,7 +21,12 @@ const GROUPS: Record<ComponentKind, { label: string; icon: string }> = {
   library: { label: "Shared code", icon: "library" },
 };
 
-export function harnessRows({ workspace, harnessFiles, changes }: Project): Row[] {
+export const harnessTree: Source = {
+  rowsOf: harnessRows,
+  inputsOf: ({ harnessFiles, changes }): unknown => [harnessFiles, changes],
+};
+
+function harnessRows({ workspace, harnessFiles, changes }: Project): Row[] {
   const pending = changes.filter(({ state }) => state === "pending");
   const paths = [...new Set([...harnessFiles, ...pending.flatMap(({ files }) => files)])]
     .filter((path) => !isSupportFile(path))
@@ -34,7 +39,7 @@ export function harnessRows({ workspace, harnessFiles, changes }: Project): Row[
     const exists = harnessFiles.includes(path);
     return {
       key: path,
-      label: componentAt(path) ? path.slice(path.indexOf(posix.sep) + 1) : path,
+      label: componentAt(path) ? path.slice(path.indexOf("/") + 1) : path,
       description: ids && `${exists ? "" : "deleted, "}pending ${ids}`,
       tooltip: [path, ...own.map(({ id, contract }) => `Pending change ${id}: ${contract.title}`)].join("\n"),
       file,
@@ -46,7 +51,9 @@ export function harnessRows({ workspace, harnessFiles, changes }: Project): Row[
     const { label, icon } = GROUPS[kind];
     const files = paths.filter((path) => componentAt(path)?.kind === kind).map(fileRow);
     const group: Row = { key: kind, label, icon: [icon] };
-    if (!files.length) return kind === "library" ? [] : [{ ...group, description: "none" }];
+    // Under another key, or the editor would keep the row closed once it has files.
+    if (!files.length)
+      return kind === "library" ? [] : [{ ...group, key: `no ${kind}`, description: "none" }];
     const isOneFile = kind === "system prompt" || kind === "memory";
     return [isOneFile ? { ...files[0], ...group } : { ...group, expanded: true, children: () => files }];
   });

@@ -20,7 +20,7 @@ export function activityOf(round: Round, { activity }: Status): Activity | undef
 export function progressOf(round: Round, status: Status): string | undefined {
   if (round.finishedAt) return undefined;
   const activity = activityOf(round, status);
-  return activity ? activityText(activity) : "Stopped: Run Round resumes it";
+  return activity ? activityText(activity) : "Stopped, can resume";
 }
 
 export function verdictsOf(round: Round, { changes }: Status): RoundPage["verdicts"] {

@@ -1,15 +1,16 @@
 import * as vscode from "vscode";
 import { Place } from "../schema/page.ts";
+import { messageOf } from "../schema/parse.ts";
 import { count } from "../schema/text.ts";
 import { chooseModel } from "./choose-model.ts";
 import { provideVersions } from "./diffs.ts";
 import { EVIDENCE_VIEW, EvidencePanel } from "./evidence-panel.ts";
-import { harnessRows } from "./harness-tree.ts";
+import { harnessTree } from "./harness-tree.ts";
 import { Monitor } from "./monitor.ts";
 import { log, showError } from "./notify.ts";
 import { cancel, showProgress } from "./progress.ts";
 import { decide, offerReview, openChange, type Target } from "./review.ts";
-import { roundRows } from "./rounds-tree.ts";
+import { roundsTree } from "./rounds-tree.ts";
 import { Runs } from "./runs.ts";
 import { Tree } from "./tree.ts";
 
@@ -18,7 +19,7 @@ export function activate(context: vscode.ExtensionContext): { harness: Tree; rou
   const monitor = new Monitor();
   const runs = new Runs(context, monitor);
   const evidence = new EvidencePanel(context.extensionUri, monitor);
-  const trees = { harness: new Tree(monitor, harnessRows), rounds: new Tree(monitor, roundRows) };
+  const trees = { harness: new Tree(monitor, harnessTree), rounds: new Tree(monitor, roundsTree) };
   const roundsView = vscode.window.createTreeView("ahe.rounds", { treeDataProvider: trees.rounds });
 
   function showState(): void {
@@ -71,6 +72,7 @@ function register<T>(name: string, command: (argument: T) => unknown): vscode.Di
     try {
       await command(argument);
     } catch (error) {
+      log.appendLine(`${name}: ${messageOf(error)}`);
       showError(error);
     }
   });

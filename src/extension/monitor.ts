@@ -21,6 +21,8 @@ export interface Project extends Status {
   workspace: Workspace;
   /** Paths below the harness folder. */
   harnessFiles: string[];
+  /** Changes when a trial of the last round begins or ends. */
+  trialsStamp: string;
 }
 
 export function openFolders(): string[] {
@@ -49,7 +51,7 @@ export class Monitor implements vscode.Disposable {
   private readonly queue = new PQueue({ concurrency: 1 });
   /** A load that has not begun, which serves all who ask until it does. */
   private waiting?: Promise<void>;
-  private stamps = { status: "", trials: "" };
+  private statusStamp = "";
   private watched?: { folder: string; watcher: vscode.Disposable };
   private timer?: NodeJS.Timeout;
   private disposed = false;
@@ -84,7 +86,8 @@ export class Monitor implements vscode.Disposable {
   private async load(): Promise<void> {
     if (!vscode.workspace.isTrusted) return;
     // Taken first, so that a write during the load is seen by the next poll.
-    this.stamps = await this.readStamps();
+    const stamps = await this.readStamps();
+    this.statusStamp = stamps.status;
     const before = { project: this.project, problem: this.problem, loaded: this.loaded };
     const configured = openFolders().find((folder) => existsSync(join(folder, CONFIG_FILE)));
     try {
@@ -92,7 +95,7 @@ export class Monitor implements vscode.Disposable {
       const workspace = configured
         ? await openWorkspace(configured)
         : await Promise.any(openFolders().map(openWorkspace)).catch(() => undefined);
-      this.project = workspace && (await readProject(workspace));
+      this.project = workspace && { ...(await readProject(workspace)), trialsStamp: stamps.trials };
       this.problem = undefined;
     } catch (error) {
       this.problem = messageOf(error);
@@ -107,12 +110,12 @@ export class Monitor implements vscode.Disposable {
 
   private async poll(): Promise<void> {
     const stamps = await this.readStamps();
-    if (stamps.status !== this.stamps.status) await this.load();
+    if (stamps.status !== this.statusStamp) await this.load();
     if (!this.project) return;
     const activity = await readActivity(this.project.workspace.store).catch(() => undefined);
-    if (stamps.trials === this.stamps.trials && isDeepStrictEqual(activity, this.project.activity)) return;
-    this.stamps.trials = stamps.trials;
-    this.project = { ...this.project, activity };
+    if (stamps.trials === this.project.trialsStamp && isDeepStrictEqual(activity, this.project.activity))
+      return;
+    this.project = { ...this.project, activity, trialsStamp: stamps.trials };
     this.changed.fire();
   }
 
@@ -159,7 +162,7 @@ async function stampOf(paths: string[]): Promise<string> {
   return stats.map((file) => file && `${file.ino} ${file.size} ${file.mtimeMs}`).join();
 }
 
-async function readProject(workspace: Workspace): Promise<Project> {
+async function readProject(workspace: Workspace): Promise<Omit<Project, "trialsStamp">> {
   const { repo, harnessFolder } = workspace;
   const prefix = prefixOf(repo, harnessFolder);
   const [status, { entries, untracked }] = await Promise.all([

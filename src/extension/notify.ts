@@ -23,7 +23,6 @@ export function notify(
 /** A command that the message tells the user to run becomes a button. */
 export function showError(error: unknown): void {
   const message = messageOf(error);
-  log.appendLine(`Error: ${message}`);
   const named = contributes.commands.filter(({ title }) => message.includes(`"AHE: ${title}"`));
   notify("Error", message, {
     ...Object.fromEntries(named.map(({ title, command }) => [title, [command]])),

@@ -8,7 +8,7 @@ import { count, percent } from "../schema/text.ts";
 import { readEvaluation } from "../store/evaluations.ts";
 import { activityOf, progressOf, taskRows, verdictsOf } from "./labels.ts";
 import type { Project } from "./monitor.ts";
-import type { Row } from "./tree.ts";
+import type { Row, Source } from "./tree.ts";
 
 const ICONS: Record<TaskRow["state"] | ChangeState | Verdict["verdict"], Row["icon"]> = {
   failing: ["error", "testing.iconFailed"],
@@ -31,17 +31,24 @@ const ICONS: Record<TaskRow["state"] | ChangeState | Verdict["verdict"], Row["ic
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 const evidence = (place: Place): Row["click"] => ["ahe.openEvidence", place];
 
-export function roundRows(project: Project): Row[] {
+export const roundsTree: Source = {
+  rowsOf: roundRows,
+  inputsOf(project: Project): unknown {
+    const { rounds, changes, trialsStamp } = project;
+    return [rounds, changes, trialsStamp, rounds.map((round) => progressOf(round, project))];
+  },
+};
+
+function roundRows(project: Project): Row[] {
   return project.rounds.toReversed().map((round, index): Row => {
     const { number, score } = round;
     const changes = project.changes.filter((change) => change.round === number);
-    const pending = changes.filter(({ state }) => state === "pending").length;
     const result = score && `${percent(score.passAt1)} · ${compact.format(score.tokens)} tokens`;
     const progress = progressOf(round, project);
     return {
       key: String(number),
       label: `Round ${number}`,
-      description: progress ?? [result, pending && `${pending} to review`].filter(Boolean).join(" · "),
+      description: progress ?? result,
       tooltip: [
         `Round ${number}, started ${new Date(round.startedAt).toLocaleString()}`,
         score && `pass@1 ${percent(score.passAt1)}, for ${count(score.tokens, "token")} of the coding agent`,
@@ -50,7 +57,7 @@ export function roundRows(project: Project): Row[] {
         .filter(Boolean)
         .join("\n"),
       icon: activityOf(round, project) ? ICONS.running : [round.finishedAt ? "beaker" : "debug-pause"],
-      expanded: index === 0 || pending > 0,
+      expanded: index === 0 || changes.some(({ state }) => state === "pending"),
       children: () => partsOf(round, changes, project),
     };
   });
@@ -77,7 +84,7 @@ async function partsOf(round: Round, changes: ChangeStatus[], project: Project):
     key: "no change",
     label: "No change",
     description: round.evolverNote,
-    icon: ["dash"],
+    icon: ["diff"],
     click: overview,
   };
   const results = tasks
@@ -110,23 +117,25 @@ async function partsOf(round: Round, changes: ChangeStatus[], project: Project):
       icon: ["book"],
       click: overview,
     },
-    ...group("Verdicts", verdicts),
-    ...(round.finishedAt && !changes.length ? [noChange] : group("Changes", changes.map(changeRow))),
-    ...group("Tasks", results),
-    ...group("Errors", errors, "left out of the score"),
-    ...group("Notes", notes),
+    ...group("Verdicts", "law", verdicts),
+    ...(round.finishedAt && !changes.length ? [noChange] : group("Changes", "diff", changes.map(changeRow))),
+    ...group("Tasks", "checklist", results),
+    ...group("Errors", "warning", errors, "left out of the score"),
+    ...group("Notes", "note", notes),
   ];
 }
 
-function group(label: string, rows: Row[], description?: string): Row[] {
-  return rows.length ? [{ key: label, label, description, expanded: true, children: () => rows }] : [];
+function group(label: string, icon: string, rows: Row[], description?: string): Row[] {
+  return rows.length
+    ? [{ key: label, label, description, icon: [icon], expanded: true, children: () => rows }]
+    : [];
 }
 
 function changeRow(change: ChangeStatus): Row {
   const { id, round, state, verdict, contract } = change;
   const standing = verdict ? `${state}, ${verdict.verdict}` : state;
   const terms = {
-    State: standing,
+    Verdict: verdict && `${verdict.verdict}. ${verdict.reason}`,
     "Root cause": contract.rootCause,
     Fix: contract.fix,
     "Should fix": contract.predictedFixes.join(", "),
@@ -141,8 +150,8 @@ function changeRow(change: ChangeStatus): Row {
   }));
   return {
     key: id,
-    label: `${id} ${contract.title}`,
-    description: standing,
+    label: `${id} ${state}`,
+    description: contract.title,
     tooltip: `Change ${id} (${standing}): ${contract.title}\n\n${contractText(change)}`,
     icon: ICONS[state],
     click: ["ahe.openChange", id],

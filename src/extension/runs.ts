@@ -1,10 +1,12 @@
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { openRepository } from "../git/repository.ts";
-import { CONFIG_FILE, updateConfig } from "../rounds/workspace.ts";
+import { CONFIG_FILE, openWorkspace, updateConfig } from "../rounds/workspace.ts";
 import type { Score } from "../schema/evaluation.ts";
+import { taskFolders } from "../schema/task-source.ts";
 import { count, percent } from "../schema/text.ts";
-import { Cancelled } from "../store/activity.ts";
+import { Cancelled } from "../store/pause.ts";
 import { shortHash } from "../store/store.ts";
 import { askForModel, storedKeys } from "./choose-model.ts";
 import { followRun, leftRuns, type Outcome, type Run, startRun } from "./engine-process.ts";
@@ -26,10 +28,8 @@ export class Runs {
     const folder = await folderToInitialize();
     if (!folder) return;
     await openRepository(folder);
-    await this.monitor.refresh();
-    const known = this.monitor.project?.workspace;
-    const isSetUp = known?.folder === folder && known.config.model;
-    const choice = isSetUp ? {} : await askForModel(this.context.secrets, "Choose later");
+    const hasModel = existsSync(join(folder, CONFIG_FILE)) && (await openWorkspace(folder)).config.model;
+    const choice = hasModel ? {} : await askForModel(this.context.secrets, "Choose later");
     if (!choice) return;
     const outcome = await followRun(await this.start(folder, "init", {}), log.append);
     if ("created" in outcome && "model" in choice) await updateConfig(folder, choice);
@@ -43,7 +43,9 @@ export class Runs {
     this.busy = true;
     try {
       const { folder, harnessFolder, config } = (await this.monitor.current()).workspace;
-      const inputs = [join(folder, CONFIG_FILE), harnessFolder, resolve(folder, config.tasks)];
+      const inputs = [CONFIG_FILE, harnessFolder, ...taskFolders(config.tasks)].map((path) =>
+        resolve(folder, path),
+      );
       if (!(await offerToSave(inputs, "Save and Run", "Run Without Saving"))) return;
       const keys = await storedKeys(this.context.secrets, (await this.monitor.current()).workspace.config);
       await this.follow(await this.start(folder, command, keys));

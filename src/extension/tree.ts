@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { messageOf } from "../schema/parse.ts";
 import { clip, oneLine } from "../schema/text.ts";
@@ -20,16 +21,29 @@ export interface Row {
   children?(): Row[] | Promise<Row[]>;
 }
 
+export interface Source {
+  rowsOf(project: Project): Row[];
+  /** What the rows depend on. A redraw closes the tooltip that the user is reading, so nothing else causes one. */
+  inputsOf(project: Project): unknown;
+}
+
 type PlacedRow = Row & { id: string };
 
 export class Tree implements vscode.TreeDataProvider<PlacedRow> {
-  readonly onDidChangeTreeData: vscode.Event<void>;
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changed.event;
 
   constructor(
     private readonly monitor: Monitor,
-    private readonly rowsOf: (project: Project) => Row[],
+    private readonly source: Source,
   ) {
-    this.onDidChangeTreeData = monitor.onDidChange;
+    let drawn: unknown;
+    monitor.onDidChange(() => {
+      const { project, problem } = monitor;
+      const inputs = [problem, project?.workspace, project && source.inputsOf(project)];
+      if (!isDeepStrictEqual(inputs, drawn)) this.changed.fire();
+      drawn = inputs;
+    });
   }
 
   async getChildren(parent?: PlacedRow): Promise<PlacedRow[]> {
@@ -58,7 +72,7 @@ export class Tree implements vscode.TreeDataProvider<PlacedRow> {
   private async rowsBelow(parent?: Row): Promise<Row[]> {
     if (parent) return parent.children?.() ?? [];
     const { project, problem } = this.monitor;
-    return [...(problem ? [problemRow(problem)] : []), ...(project ? this.rowsOf(project) : [])];
+    return [...(problem ? [problemRow(problem)] : []), ...(project ? this.source.rowsOf(project) : [])];
   }
 }
 

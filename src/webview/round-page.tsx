@@ -45,7 +45,12 @@ export function RoundView({ round, progress, tokens, cost, verdicts, changes, ta
       {changes.map((change) => (
         <ChangeView key={change.id} round={number} change={change} />
       ))}
-      {round.finishedAt && evolverNote && <p>{evolverNote}</p>}
+      {round.finishedAt && evolverNote && (
+        <p>
+          {changes.length > 0 && <span class="quiet">Evolver: </span>}
+          {evolverNote}
+        </p>
+      )}
 
       <h2>Tasks</h2>
       <table>
