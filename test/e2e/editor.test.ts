@@ -1,0 +1,352 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { aheJson, configure, scriptedWorkspace, startAhe } from "../support/cli.ts";
+import { docker } from "../support/docker.ts";
+import { checkout, codeServer, startEditor } from "../support/editor.ts";
+import { eventually, userOf } from "../support/editor-ui.ts";
+import { git, tempFolder, tempRepository } from "../support/files.ts";
+import { type ScriptRequest, startModelServer } from "../support/model-server.ts";
+import { describeWith } from "../support/needs.ts";
+import { call, contract, finish, inTurn, roleOf, story, storyTasks } from "../support/story.ts";
+
+const KEY = "sk-test-7c1f0b2e";
+const EVOLVER_KEY = "sk-test-90ad44c3";
+const UNUSED_KEY = "sk-test-e5518b07";
+const isTidying = (request: ScriptRequest) =>
+  roleOf(request) === "agent" && request.messages[0].text.includes("distinct");
+
+/** Holds back the model's replies, so that a test can look at a round in the middle. */
+function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}
+
+describeWith([codeServer(), await docker()], "the packaged extension in a real editor", () => {
+  let vsix: string;
+  const npm = (...args: string[]) =>
+    execFileSync("npm", args, { cwd: checkout, encoding: "utf8", stdio: "pipe" });
+
+  beforeAll(() => {
+    vsix = join(mkdtempSync(join(tmpdir(), "ahe-vsix-")), "ahe.vsix");
+    // Without the clean build that precedes it, since other suites run from dist/.
+    npm("run", "package", "--ignore-scripts", "--", "--out", vsix);
+  });
+  afterAll(() => rmSync(join(vsix, ".."), { recursive: true }));
+
+  test("holds only what it runs, in under 10 MB", () => {
+    const shipped =
+      /^(dist\/[^/]+|(media|harness|tasks)\/.+|package\.json|README\.md|CHANGELOG\.md|LICENSE.*)$/;
+    const files = npm("exec", "--offline", "--", "vsce", "ls", "--no-dependencies").trim().split("\n");
+    expect(files.filter((path) => !shipped.test(path))).toEqual([]);
+    expect(files).toEqual(expect.arrayContaining(git(checkout, "ls-files", "harness", "tasks").split("\n")));
+    const bundles = files.filter((path) => /^dist\/.*js$/.test(path));
+    for (const library of ["/containers/create", "ai-sdk", "QuickJS", "just-bash"]) {
+      const holders = bundles.filter((path) => readFileSync(join(checkout, path), "utf8").includes(library));
+      expect(holders, library).not.toEqual([]);
+      expect(holders, library).not.toContain("dist/extension.cjs");
+    }
+    expect(statSync(vsix).size).toBeLessThan(10_000_000);
+  });
+
+  test("goes from an empty repository to a verdict", { timeout: 240_000 }, async () => {
+    const tidying = gate();
+    const server = await startModelServer(async (request) => {
+      if (request.headers.authorization !== `Bearer ${KEY}`) return { status: 401, message: "Unknown key" };
+      if (isTidying(request)) await tidying.opened;
+      return story(request);
+    });
+    onTestFinished(server.close);
+    const strongServer = await startModelServer(story);
+    onTestFinished(strongServer.close);
+    const dir = tempRepository(storyTasks);
+    const editor = await startEditor({ vsix, env: { DOCKER_HOST: process.env.DOCKER_HOST } });
+    const { page } = editor;
+    const user = userOf(page);
+    const rounds = () => user.tree("Rounds");
+    async function chooseServer(url: string, key: string) {
+      await user.pick("OpenAI-compatible server");
+      await user.answer("The server's address", url);
+      await user.answer("The model's name", "scripted");
+      await user.answer("The API key", key);
+    }
+
+    // Set up, with a key that the server refuses.
+    await editor.open(dir);
+    await user.showViews();
+    await user.view("Rounds").getByRole("button", { name: "Initialize Workspace" }).click();
+    await page.getByText("OpenAI-compatible server").waitFor();
+    await user.screenshots("01-initialize");
+    await chooseServer(server.url, "sk-wrong");
+    await user.toast("Created ahe.json, harness/").waitFor();
+    await eventually(() => user.tree("Harness")).toContain("Tool descriptions\n  shell.yaml");
+    expect(JSON.parse(readFileSync(join(dir, "ahe.json"), "utf8"))).toMatchObject({
+      model: server.settings(),
+      sandbox: "docker",
+    });
+    await user.screenshots("02-initialized");
+
+    await user.toast("Created ahe.json").getByRole("button", { name: "Run Round" }).click();
+    await user.toast("was refused").waitFor();
+    await user.screenshots("03-wrong-key");
+    await user.toast("was refused").getByRole("button", { name: "Choose Model" }).click();
+    await user.pick("Replace the key");
+    await user.answer("The API key", KEY);
+    await user.toast("Stored the key").waitFor();
+
+    // The evolver gets a server of its own, at the second try.
+    for (const [url, key] of [
+      [strongServer.url.replace("127.0.0.1", "localhost"), UNUSED_KEY],
+      [strongServer.url, EVOLVER_KEY],
+    ]) {
+      await user.command("AHE: Choose Model");
+      await user.pick("Evolver");
+      await chooseServer(url, key);
+      await eventually(() => readFileSync(join(dir, "ahe.json"), "utf8")).toContain(url);
+    }
+
+    // Trials finish one by one. A cancelled round keeps them.
+    await user.command("AHE: Run Round");
+    await eventually(rounds).toContain("  Tasks\n    tidy | running\n    greet | 2 of 2 passed");
+    await user.toast("Evaluating 2/4").waitFor();
+    await user.row("Rounds", /^greet/).click();
+    await user.evidence.getByText("No report yet").waitFor();
+    await user.screenshots("04-running");
+    await user.toast("Evaluating").getByRole("button", { name: "Cancel" }).click();
+    await user.toast("Cancelled. Finished trials are kept").waitFor();
+    await eventually(rounds).toContain("Round 1 | Stopped");
+    expect((await aheJson(dir, "status")).running).toBeNull();
+
+    // The round outlives its window, and the next window takes it over.
+    await user.view("Rounds").hover();
+    await user.view("Rounds").getByRole("button", { name: "Run Round" }).click();
+    await user.toast("Evaluating 2/4").waitFor();
+    const { pid } = (await aheJson(dir, "status")).running;
+    expect(readFileSync(`/proc/${pid}/cmdline`, "utf8")).not.toContain("sk-test");
+    expect(readFileSync(`/proc/${pid}/environ`, "utf8").match(/sk-test-\w+/g)).toEqual([KEY, EVOLVER_KEY]);
+    await Promise.all([page.waitForEvent("load"), user.command("Developer: Reload Window")]);
+    await user.toast("Evaluating 2/4").waitFor();
+    await user.evidence.getByText("No report yet").waitFor();
+    expect((await aheJson(dir, "status")).running.pid).toBe(pid);
+    tidying.open();
+    await user.toast("Round 1: pass@1 50%. 2 changes to review.").waitFor();
+    await user.evidence.getByText("The output was right.").waitFor();
+    await eventually(rounds).toMatch(/^Round 1 \| 50% · [\d.]+K tokens\n/);
+    expect(await rounds()).toContain(`
+  Overview | One task fails because the agent never checks its output.
+  Changes
+    1.1 pending | Ask for a check before finishing
+    1.2 pending | Remember to keep replies short
+  Tasks
+    tidy | 0 of 2 passed
+    greet | 2 of 2 passed`);
+    expect(await user.tree("Harness")).toContain("Middleware\n  check.ts | pending 1.1");
+
+    // Evidence.
+    await user.row("Rounds", /^tidy/).click();
+    await user.evidence.getByText("uniq runs before sort, so <b>b</b> stays twice.").waitFor();
+    await user.evidence.getByText("FAILED: tidy is not as asked").waitFor();
+    await user.screenshots("05-failing-task");
+    await user.evidence.getByRole("button", { name: "Round 1 overview" }).click();
+    await user.evidence.getByText("Finishing unchecked.").waitFor();
+    await user.screenshots("06-overview");
+    await user.evidence.getByRole("button", { name: "tidy, attempt 1, step 1" }).first().press("Enter");
+    await user.evidence.locator(".step:focus", { hasText: "uniq in.txt | sort > out.txt" }).waitFor();
+
+    await user.evidence.getByRole("button", { name: "Attempt 1 fail" }).click();
+    await eventually(() => user.evidence.locator(".step").count()).toBe(0);
+    await user.evidence.getByRole("button", { name: "attempt 1, step 1" }).click();
+    await user.evidence.locator("#attempt-1-step-1:focus").waitFor();
+
+    // Review.
+    expect(await user.titleButton("Accept Change").count()).toBe(0);
+    await user.row("Rounds", "1.1 pending").click();
+    await page.locator(".monaco-diff-editor .modified").getByText("beforeFinish").waitFor();
+    await user.titleButton("Accept Change").waitFor();
+    await user.screenshots("07-diff");
+    await user.titleButton("Accept Change").click();
+    await eventually(rounds).toContain("1.1 accepted | Ask for a check before finishing");
+    expect(git(dir, "show", "--name-only", "--format=%s")).toBe(
+      "Ask for a check before finishing\n\nharness/middleware/check.ts",
+    );
+    await user.row("Rounds", "1.2 pending").click();
+    await page.locator(".monaco-diff-editor .modified").getByText("Keep replies short.").waitFor();
+    await user.titleButton("Reject Change").click();
+    await eventually(rounds).toContain("1.2 rejected | Remember to keep replies short");
+    expect(git(dir, "status", "--porcelain", "harness")).toBe("");
+
+    // The next round judges the accepted change.
+    await user.command("AHE: Run Round");
+    await user.toast("Round 2: pass@1 100%. Change 1.1: confirmed.").waitFor({ timeout: 90_000 });
+    await eventually(rounds).toContain("  Verdicts\n    1.1 confirmed | Ask for a check before finishing\n");
+    expect(await rounds()).toContain("No change | No trial failed");
+    await user.row("Rounds", "1.1 confirmed").click();
+    await user.evidence.getByText(/tidy: (\d+) of \1 passed with it, 0 of \1 without/).waitFor();
+    await user.screenshots("08-verdict");
+    await user.command("Notifications: Clear All Notifications");
+    await user.row("Rounds", /^tidy/).click();
+    await user.evidence.locator(".part.harness", { hasText: "middleware/check.ts" }).waitFor();
+    await user.evidence.locator(".part", { hasText: "Was told" }).getByText("Check your output").waitFor();
+    await user.screenshots("09-middleware");
+    await page.emulateMedia({ forcedColors: "active" });
+    await user.evidence.locator("body.vscode-high-contrast").waitFor();
+    await user.picture("09-middleware-high-contrast");
+
+    const keysAt = ({ requests }: typeof server) =>
+      new Set(requests.map((one) => `${roleOf(one)} ${one.headers.authorization}`));
+    expect(keysAt(server)).toEqual(new Set(["agent Bearer sk-wrong", `agent Bearer ${KEY}`]));
+    expect(keysAt(strongServer)).toEqual(
+      new Set(["report", "overview", "evolver"].map((role) => `${role} Bearer ${EVOLVER_KEY}`)),
+    );
+    const search = spawnSync("grep", ["-rlF", "sk-test-", dir, editor.home], { encoding: "utf8" });
+    expect(search).toMatchObject({ status: 1, stdout: "" });
+  });
+
+  test("runs nothing until trusted, and names the cause of each fault", { timeout: 180_000 }, async () => {
+    const { dir } = await scriptedWorkspace(storyTasks, story, { sandbox: "docker" });
+    const realGit = execFileSync("which", ["git"], { encoding: "utf8" }).trim();
+    const spy = tempFolder({
+      git: `#!/bin/sh\necho "$*" >> "$(dirname "$0")/calls"\nexec ${realGit} "$@"\n`,
+    });
+    chmodSync(join(spy, "git"), 0o755);
+    const env = { PATH: spy + delimiter + process.env.PATH, DOCKER_HOST: `unix://${spy}/no-engine.sock` };
+    const editor = await startEditor({ vsix, askForTrust: true, env });
+    const { page } = editor;
+    const user = userOf(page);
+    async function expectError(command: string, cause: string | RegExp) {
+      await user.command(command);
+      await user.toast(cause).waitFor();
+      await user.command("Notifications: Clear All Notifications");
+    }
+
+    await editor.open(dir);
+    await page.getByRole("button", { name: "No, I don't trust" }).click();
+    await user.showViews();
+    await user.view("Rounds").getByText("needs a trusted workspace").waitFor();
+    await expectError("AHE: Run Round", "needs a trusted workspace");
+    await expectError("AHE: Initialize Workspace", "needs a trusted workspace");
+    await user.screenshots("10-untrusted");
+    expect(existsSync(join(spy, "calls"))).toBe(false);
+    await user.view("Rounds").getByRole("button", { name: "Manage Workspace Trust" }).click();
+    await page
+      .getByRole("button", { name: /^Trust/ })
+      .first()
+      .click();
+    await eventually(() => user.tree("Harness")).toContain("shell.ts");
+    expect(readFileSync(join(spy, "calls"), "utf8")).toContain("ls-files");
+    await page
+      .locator(".monaco-modal-editor-block")
+      .getByRole("button", { name: /^Close/ })
+      .click();
+
+    await expectError("AHE: Run Round", /Docker.*no-engine\.sock/);
+
+    configure(dir, { sandbox: "embedded", attempts: 0 });
+    await eventually(() => user.tree("Rounds")).toContain("ahe.json: attempts:");
+    await expectError("AHE: Run Round", "ahe.json: attempts:");
+    configure(dir, { attempts: 1 });
+
+    // An unsaved file is saved only if the user says so.
+    await user.row("Harness", "shell.ts").click();
+    await page.locator(".editor-instance .view-line").first().click();
+    await page.keyboard.type("]");
+    await page.locator(".tab.dirty").waitFor();
+    await user.command("AHE: Run Round");
+    await page.getByRole("dialog").getByText("harness/tools/shell.ts").waitFor();
+    await user.screenshots("11-unsaved");
+    await page.getByRole("dialog").getByRole("button", { name: "Cancel" }).click();
+    expect(git(dir, "status", "--porcelain", "harness")).toBe("");
+    await user.command("AHE: Run Round");
+    await page.getByRole("button", { name: "Save and Run" }).click();
+    await user
+      .toast("The harness doesn't load. harness/tools/shell.ts")
+      .getByRole("button", { name: "Show Log" })
+      .click();
+    await page.locator(".panel").getByText("ahe round -C").first().waitFor();
+    await user.screenshots("12-broken-harness");
+
+    const bare = tempFolder();
+    await editor.open(bare);
+    await page.getByRole("button", { name: "Yes, I trust" }).click();
+    await user.showViews();
+    await expectError("AHE: Initialize Workspace", "is not in a git repository");
+    git(bare, "init");
+    await expectError("AHE: Initialize Workspace", "has no commit yet");
+  });
+
+  test("follows a terminal's round, and keeps a model's markup as text", { timeout: 180_000 }, async () => {
+    const markup = "[run](command:ahe.showLog) $(bug) ![x](x.png) <img src=x>";
+    const replies = gate();
+    let refusing = false;
+    const { dir } = await scriptedWorkspace(storyTasks, async (request) => {
+      if (refusing) return { status: 401, message: markup };
+      await replies.opened;
+      if (roleOf(request) === "agent" && !isTidying(request)) return { status: 400, message: markup };
+      if (roleOf(request) !== "evolver") return story(request);
+      return inTurn(request, [
+        call("write", { path: "harness/memory.md", content: "Sort first.\n" }),
+        call("write", { path: "harness/system-prompt.md", content: "You check your work.\n" }),
+        contract(markup, { rootCause: markup }),
+        finish,
+      ]);
+    });
+    const editor = await startEditor({ vsix });
+    const { page } = editor;
+    const user = userOf(page);
+    await editor.open(dir);
+    await user.showViews();
+    await user.view("Rounds").getByText("A round runs the agent").waitFor();
+
+    const cancelled = startAhe(dir, ["round"]);
+    await user.toast("Evaluating 0/4").waitFor();
+    await user.command("AHE: Run Round");
+    await user.toast("A round is already running").waitFor();
+    await user.command("AHE: Cancel Run");
+    expect((await cancelled.result).code).toBe(130);
+
+    refusing = true;
+    await user.command("AHE: Run Round");
+    await user.toast("command:ahe.showLog").waitFor();
+    expect(await user.toast("command:ahe.showLog").locator(".notification-list-item-message a").count()).toBe(
+      0,
+    );
+    await user.command("Notifications: Clear All Notifications");
+
+    refusing = false;
+    replies.open();
+    await aheJson(dir, "round");
+    const change = user.row("Rounds", "1.1 pending");
+    const tooltip = page.locator(".monaco-hover", { hasText: "Root cause: [run]" });
+    // The round's last redraw may close it.
+    await eventually(async () => {
+      await page.mouse.move(0, 0);
+      await change.hover({ position: { x: 90, y: 10 } });
+      await tooltip.waitFor({ timeout: 3000 });
+      return tooltip.evaluate((hover) => hover.querySelectorAll("a, img, .codicon").length, null, {
+        timeout: 1000,
+      });
+    }).toBe(0);
+    expect(await change.locator("img, .codicon-bug").count()).toBe(0);
+    await user.row("Rounds", "Overview").click();
+    await user.evidence.locator("dd", { hasText: markup }).first().waitFor();
+    expect(await user.evidence.locator("a, img").count()).toBe(0);
+
+    await change.click();
+    await page.locator(".multiDiffEditor").getByText("Sort first.").waitFor();
+    await page.locator(".multiDiffEditor").getByText("You check your work.").waitFor();
+    await user.titleButton("Accept Change").waitFor();
+    await change.locator(".monaco-tl-twistie").click();
+    await user.row("Rounds", "Root cause").waitFor();
+    await user.screenshots("13-multi-file-diff");
+    await change.hover();
+    await change.getByRole("button", { name: "Accept Change" }).click();
+    await eventually(() => git(dir, "show", "--name-only", "--format=")).toBe(
+      "harness/memory.md\nharness/system-prompt.md",
+    );
+  });
+});

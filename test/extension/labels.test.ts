@@ -1,0 +1,57 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { taskRows } from "../../src/extension/labels.ts";
+import { plain } from "../../src/extension/plain.ts";
+import type { Evaluation } from "../../src/schema/evaluation.ts";
+
+test("plain text holds no link or icon, and reads the same", () => {
+  const pieces = fc.constantFrom("[a]", "]", "(", ")", "$", "$(bug)", "(command:b)", "!", "\\", " ");
+  fc.assert(
+    fc.property(fc.string({ unit: pieces }), (text) => {
+      expect(plain(text)).not.toMatch(/\]\(|\$\(/);
+      expect(plain(text).replaceAll("\u200b", "")).toBe(text);
+    }),
+    { seed: 1 },
+  );
+});
+
+/** Two attempts of each task. A "began" one has not ended. */
+function rowsOf(tasks: Record<string, string[]>, isRunning: boolean) {
+  const slots = Object.entries(tasks).flatMap(([task, outcomes]) =>
+    outcomes.map((outcome) => ({ task, outcome })),
+  );
+  const evaluation = {
+    plan: { tasks: Object.keys(tasks).map((name) => ({ name, attempts: 2 })) },
+    attempts: slots.filter(({ outcome }) => outcome !== "began"),
+    unfinished: slots.filter(({ outcome }) => outcome === "began"),
+  };
+  return taskRows(evaluation as Evaluation, isRunning).map(
+    ({ task, state, summary }) => `${task} ${state}: ${summary}`,
+  );
+}
+
+test("failing tasks come first, and an error is neither a pass nor a failure", () => {
+  const tasks = {
+    a: ["error", "error"],
+    b: ["pass", "error"],
+    c: [],
+    d: ["pass", "began"],
+    e: ["pass", "fail"],
+    f: ["fail", "began"],
+  };
+  expect(rowsOf(tasks, true)).toEqual([
+    "f failing: 0 of 1 passed, 1 to go",
+    "e flaky: 1 of 2 passed",
+    "d running: 1 of 1 passed, 1 to go",
+    "c waiting: waiting",
+    "b passing: 1 of 1 passed, 1 error",
+    "a error: 2 errors",
+  ]);
+});
+
+test("nothing runs in a round that was stopped", () => {
+  expect(rowsOf({ a: ["began"], b: ["pass"] }, false)).toEqual([
+    "a not run: not run",
+    "b not run: 1 of 1 passed, 1 not run",
+  ]);
+});

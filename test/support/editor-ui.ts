@@ -1,0 +1,80 @@
+import { join } from "node:path";
+import type { Page } from "playwright-core";
+import { expect } from "vitest";
+import { checkout } from "./editor.ts";
+
+export const eventually = <T>(read: () => T) => expect.poll(read, { timeout: 30_000 });
+
+/** What a user does in the workbench, by mouse and keyboard. */
+export function userOf(page: Page) {
+  const view = (name: string) =>
+    page.locator(".sidebar .pane", { has: page.locator(`h3:text-is("${name}")`) });
+  const input = page.locator(".quick-input-widget");
+  const toast = (text: string | RegExp) => page.locator(".notification-toast", { hasText: text });
+  const picture = (name: string) => page.screenshot({ path: join(checkout, "test-results", `${name}.png`) });
+
+  async function pick(label: string) {
+    await input.locator(".label-name", { hasText: label }).first().click();
+  }
+
+  async function command(title: string) {
+    await page.locator(".statusbar").click({ position: { x: 600, y: 10 } });
+    await page.keyboard.press("F1");
+    await input.locator("input").fill(`>${title}`);
+    await pick(title);
+  }
+
+  return {
+    view,
+    toast,
+    pick,
+    command,
+    picture,
+    evidence: page.frameLocator("iframe.webview").frameLocator("#active-frame"),
+    row: (name: string, text: string | RegExp) =>
+      view(name).getByRole("treeitem").filter({ hasText: text }).first(),
+    titleButton: (name: string) => page.locator(".editor-actions").getByRole("button", { name }),
+
+    async showViews() {
+      await page.locator('.activitybar a[aria-label^="AHE"]').waitFor();
+      if (!(await view("Rounds").isVisible()))
+        await page.locator('.activitybar a[aria-label^="AHE"]').click();
+      await view("Rounds").waitFor();
+    },
+
+    async answer(prompt: string, text: string) {
+      await input.getByText(prompt).waitFor();
+      await input.locator("input").fill(text);
+      await page.keyboard.press("Enter");
+    },
+
+    /** The rows on screen, indented by their depth. */
+    tree: (name: string) =>
+      view(name)
+        .getByRole("treeitem")
+        .evaluateAll((rows) =>
+          rows
+            .sort((a, b) => Number(a.dataset.index) - Number(b.dataset.index))
+            .map((row) => {
+              const texts = [".label-name", ".label-description"].map(
+                (part) => row.querySelector(part)?.textContent,
+              );
+              return "  ".repeat(Number(row.ariaLevel) - 1) + texts.filter(Boolean).join(" | ");
+            })
+            .join("\n"),
+        ),
+
+    async screenshots(name: string) {
+      for (const [colorScheme, theme] of [
+        ["light", "vs"],
+        ["dark", "vs-dark"],
+      ] as const) {
+        await page.emulateMedia({ colorScheme });
+        await page.locator(`.monaco-workbench.${theme}`).waitFor();
+        // A webview gets its colours a moment later.
+        await page.waitForTimeout(250);
+        await picture(`${name}-${colorScheme}`);
+      }
+    },
+  };
+}

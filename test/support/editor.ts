@@ -1,0 +1,107 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import { chromium } from "playwright-core";
+import { onTestFinished } from "vitest";
+import { writeFiles } from "./files.ts";
+import { type Need, variable } from "./needs.ts";
+
+export const checkout = resolve(import.meta.dirname, "../..");
+
+/** code-server is the real workbench and extension host, in a browser. */
+export function codeServer(): Need {
+  const how = 'Run "source .ci/editor", or set it to the path of';
+  return variable("AHE_CODE_SERVER", `${how} code-server.`) ?? variable("AHE_CHROMIUM", `${how} Chromium.`);
+}
+
+/** The editor fetches nothing, and shows nothing but the product. */
+export const quietSettings = {
+  "workbench.startupEditor": "none",
+  "workbench.tips.enabled": false,
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.enableExperiments": false,
+  "workbench.reduceMotion": "on",
+  "window.autoDetectColorScheme": true,
+  "chat.disableAIFeatures": true,
+  "extensions.autoCheckUpdates": false,
+  "extensions.ignoreRecommendations": true,
+  "files.autoSave": "off",
+  "json.schemaDownload.enable": false,
+  "npm.fetchOnlinePackageInfo": false,
+  "remote.autoForwardPorts": false,
+  "telemetry.telemetryLevel": "off",
+  "typescript.disableAutomaticTypeAcquisition": true,
+};
+
+interface Options {
+  vsix?: string;
+  /** Ask whether to trust a folder, as an editor does by default. */
+  askForTrust?: boolean;
+  /** The editor gets these, a PATH and an empty home: none of this machine's keys or settings. */
+  env?: Record<string, string | undefined>;
+}
+
+/** An editor with a new profile, and a browser page to open it in. Both end with the test. */
+export async function startEditor({ vsix, askForTrust, env: given }: Options = {}) {
+  // With no space in it, which conda's launcher would split at.
+  const home = mkdtempSync(join(tmpdir(), "ahe-profile-"));
+  onTestFinished(() => rmSync(home, { recursive: true, force: true, maxRetries: 5 }));
+  writeFiles(home, { "data/User/settings.json": JSON.stringify(quietSettings) });
+
+  const program = String(process.env.AHE_CODE_SERVER);
+  const PATH = [dirname(program), given?.PATH ?? process.env.PATH].join(delimiter);
+  // VSCODE_CLI keeps it from taking the variables of a login shell.
+  const env = { HOME: home, VSCODE_CLI: "1", EXTENSIONS_GALLERY: "{}", ...given, PATH };
+  const profile = ["--user-data-dir", join(home, "data"), "--extensions-dir", join(home, "extensions")];
+  if (vsix) await promisify(execFile)(program, [...profile, "--install-extension", vsix], { env });
+
+  const flags = "--auth none --bind-addr 127.0.0.1:0 --disable-telemetry --disable-update-check".split(" ");
+  if (!askForTrust) flags.push("--disable-workspace-trust");
+  const server = spawn(program, [...profile, ...flags], {
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const exited = once(server, "exit");
+  onTestFinished(async () => {
+    process.kill(-Number(server.pid), "SIGKILL");
+    await exited;
+  });
+
+  const browser = await chromium.launch({ executablePath: process.env.AHE_CHROMIUM });
+  onTestFinished(() => browser.close());
+  const origin = await addressOf(server.stdout);
+  const context = await browser.newContext({ viewport: { width: 1400, height: 860 }, colorScheme: "dark" });
+  context.setDefaultTimeout(30_000);
+  await context.route(
+    (url) => url.origin !== origin,
+    (route) => route.abort(),
+  );
+  const page = await context.newPage();
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail")
+      await page.screenshot({ path: join(checkout, "test-results", `failed ${task.name}.png`) });
+  });
+
+  async function open(folder: string, query: Record<string, string> = {}) {
+    const search = Object.entries({ folder, ...query }).map(
+      ([name, value]) => `${name}=${encodeURIComponent(value)}`,
+    );
+    await page.goto(`${origin}/?${search.join("&")}`);
+  }
+  return { page, origin, home, open };
+}
+
+async function addressOf(output: NodeJS.ReadableStream) {
+  for await (const line of createInterface(output)) {
+    const address = /listening on (http:\/\/127\.0\.0\.1:\d+)/.exec(line)?.[1];
+    if (!address) continue;
+    setImmediate(() => output.resume());
+    return address;
+  }
+  throw new Error("code-server ended before it listened.");
+}
