@@ -47,7 +47,9 @@ export type Handler = (
 function watch(): RunOptions {
   const cancel = new AbortController();
   // Once only, so that a second Ctrl-C ends the process on the spot.
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => cancel.abort(new Cancelled()));
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => cancel.abort(new Cancelled()));
+  // Node undoes nohup, so a run that writes to a file has to outlive its terminal by itself.
+  process.on("SIGHUP", () => process.stderr.isTTY && cancel.abort(new Cancelled()));
   return { signal: cancel.signal, log: (line) => print(process.stderr, line) };
 }
 
@@ -77,10 +79,11 @@ export const init: Handler = async (dir, { model: spec, baseUrl, sandbox, json }
     : model || sandbox
       ? `Updated ${CONFIG_FILE}.`
       : "Already set up.";
+  const chosen = model ? [`The model is ${model.name}, through the "${model.provider}" provider.`] : [];
   const next = config.model
     ? "Next: ahe round"
     : "Next: choose a model with ahe init --model PROVIDER/NAME, then ahe round";
-  return { value, text: [done, ...value.notes, next].join("\n") };
+  return { value, text: [done, ...chosen, ...value.notes, next].join("\n") };
 };
 
 export const tasks: Handler = async (dir, options) => {

@@ -12,7 +12,14 @@ const program = new Command("ahe")
   .version(version)
   .option("-C <dir>", "run as if started in this folder", ".")
   .option("--json", "print one JSON value on stdout")
-  .configureHelp({ showGlobalOptions: true });
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({
+    outputError(text, write): void {
+      if (process.argv.includes("--json"))
+        process.stdout.write(`${JSON.stringify({ error: text.trim() })}\n`);
+      write(text);
+    },
+  });
 
 type Commands = typeof import("./commands.ts");
 

@@ -60,6 +60,8 @@ function changeLine({ id, state, contract, verdict }: ChangeStatus): string {
 }
 
 function nextStep(changes: ChangeStatus[]): string {
+  const refuted = changes.find(({ state, verdict }) => state === "pending" && verdict?.verdict === "refuted");
+  if (refuted) return `Next: ahe reject ${refuted.id}, which was refuted`;
   const pending = changes.filter(({ state }) => state === "pending").map(({ id }) => id);
   if (!pending.length) return "Next: ahe round";
   return `Next: review with git diff, then ahe accept ID or ahe reject ID (pending: ${pending.join(" ")}), then ahe round`;
@@ -82,7 +84,7 @@ export async function roundText(
   );
   const overview = round.evidence?.overview;
   return paragraphs(
-    `\n# Round ${round.number}\n${round.score && scoreText(round.score)}\n${spendText(spend)} in all`,
+    `\n# Round ${round.number}\n${round.score && scoreText(round.score)}\nIn all: ${spendText(spend)}`,
     judged.length > 0 &&
       `## Verdicts\n${judged.map((change) => `${changeLine(change)}\n  ${change.verdict?.reason}`).join("\n")}`,
     overview && `## Evidence\n${overviewText(overview)}`,
@@ -112,7 +114,9 @@ export function statusText({ activity, pause, rounds, changes }: Status): string
     `${activity.title} is running (process ${activity.pid}): ${activity.phase}${activity.total ? ` ${activity.done}/${activity.total}` : ""}${activity.spend ? `, ${spendText(activity.spend)}` : ""}`;
   return paragraphs(
     described.join("\n") || "No round has run yet.",
-    pause && `${pause.title} is paused. ${pause.reason}`,
-    running ?? nextStep(changes),
+    running ??
+      (pause
+        ? `${pause.title} is paused. ${pause.reason} Then run the same command again.`
+        : nextStep(changes)),
   );
 }

@@ -55,6 +55,7 @@ function openingPrompt({ harness, evidence, overview, history }: Briefing): stri
   );
   return [
     `# Harness\n${files.join("\n")}`,
+    `# ${HARNESS_FOLDER}system-prompt.md\n${clip(harness.get("system-prompt.md")?.trim() ?? "", 4000)}`,
     `# Tasks\nEach has its report, attempts and steps in evidence/TASK/.\n${tasks.join("\n")}`,
     overview && `# Overview\n${overviewText(overview)}`,
     history && `# History\nAll of it is in history.md.\n${clip(history, 4000)}`,

@@ -36,8 +36,8 @@ export function taskRows(evaluation: Evaluation | undefined, isRunning: boolean)
   const [ended, begun] = [byTask(evaluation.attempts), byTask(evaluation.unfinished)];
   const rows = evaluation.plan.tasks.map(({ name, attempts: planned }): TaskRow => {
     const attempts = ended.get(name) ?? [];
-    const { passes, trials } = tally(attempts);
-    const [errors, left] = [attempts.length - trials, planned - attempts.length];
+    const { passes, trials, errors } = tally(attempts);
+    const left = planned - attempts.length;
     const rest = isRunning ? (begun.has(name) ? "running" : "waiting") : "not run";
     const summary = [
       trials && `${passes} of ${trials} passed`,

@@ -30,7 +30,11 @@ interface ConnectOptions {
   log?(line: string): void;
 }
 
-const TRIVIAL: ModelRequest = { system: "", tools: [], messages: [{ role: "user", text: "Reply with OK." }] };
+export const TRIVIAL_REQUEST: ModelRequest = {
+  system: "",
+  tools: [],
+  messages: [{ role: "user", text: "Reply with OK." }],
+};
 
 /** Shared between roles, since they share the provider's rate limit. */
 const throttles = new Map<string, Throttle>();
@@ -105,7 +109,7 @@ export async function connectModel(
       }
       failingSince ??= awakeMs();
       const isDoubtful = outcome.kind === "transient" && awakeMs() - failingSince > patience.doubtMs;
-      answersOthers = isDoubtful && "message" in (await send(TRIVIAL));
+      answersOthers = isDoubtful && "message" in (await send(TRIVIAL_REQUEST));
       if (answersOthers) continue;
 
       giveUpIfHopeless(outcome, failingSince, throttle.lastSuccess, patience.outageMs, isDoubtful);

@@ -31,7 +31,7 @@ export async function checkTasks(engine: Engine): Promise<TaskCheck[]> {
     const plan = planFor(engine, { agent }, "score", (task) =>
       agent === "nop" || task.solution ? attempts : 0,
     );
-    return byTask((await runFresh(engine, `Checking with ${agent}`, plan)).attempts);
+    return byTask((await runFresh(engine, "check", `Checking with ${agent}`, plan)).attempts);
   }
   const oracle = await run("oracle");
   const nop = await run("nop");

@@ -3,12 +3,13 @@ import { snapshot } from "../git/trees.ts";
 import { type Attempt, type Plan, plannedTrials, type Score } from "../schema/evaluation.ts";
 import type { Spend } from "../schema/spend.ts";
 import type { Setup } from "../schema/trial.ts";
-import { nextEvalId, recentEvaluations } from "../store/evaluations.ts";
+import { nextId, recentEvaluations, recentIn, type Series } from "../store/evaluations.ts";
 import { readRounds, saveRound } from "../store/rounds.ts";
 import { readSpend } from "../store/spend.ts";
 import { scoreOf } from "../verdict/score.ts";
 import type { Engine } from "./engine.ts";
 import { openMeter } from "./meter.ts";
+import { canGoOn } from "./resume.ts";
 import { type Assignment, planFor, runPlan, setupFor } from "./run-plan.ts";
 
 export interface EvalResult extends Score {
@@ -41,12 +42,18 @@ async function score(engine: Engine, run: string, assignment: Assignment): Promi
 }
 
 /** Fresh trials of a plan, or the rest of them if the same plan was interrupted. */
-export async function runFresh(engine: Engine, phase: string, plan: Plan): Promise<EvalResult> {
+export async function runFresh(
+  engine: Engine,
+  series: Series,
+  phase: string,
+  plan: Plan,
+): Promise<EvalResult> {
   const { store } = engine.workspace;
-  const last = (await recentEvaluations(store)).find((evaluation) =>
-    isDeepStrictEqual(evaluation.plan, plan),
-  );
-  const id = last && last.attempts.length < plannedTrials(plan) ? last.id : await nextEvalId(store);
+  const last = (await recentIn(store, series)).find((other) => other.plan.setup.agent === plan.setup.agent);
+  if (last && last.attempts.length < plannedTrials(last.plan) && (await canGoOn(engine, last, plan))) {
+    return score(engine, last.id, { phase, id: last.id, plan: last.plan });
+  }
+  const id = await nextId(store, series);
   return score(engine, id, { phase, id, plan });
 }
 
@@ -56,6 +63,7 @@ export async function runEval(engine: Engine, agent: Setup["agent"]): Promise<Ev
   const harness = agent === "harness" ? await snapshot(repo, harnessFolder) : undefined;
   return runFresh(
     engine,
+    "eval",
     "Evaluating",
     planFor(engine, { agent, harness }, "score", () => config.attempts),
   );
@@ -72,6 +80,15 @@ export async function retryErrors(engine: Engine): Promise<EvalResult> {
       "The model, the limits or the sandbox have changed since, so new trials would not be comparable. Run it afresh.",
     );
   }
+  const errors = new Set(last.attempts.filter(({ outcome }) => outcome === "error").map(({ task }) => task));
+  if (!errors.size) engine.log(`No trial of ${id} ended in an error.`);
+  const edited = plan.tasks.find(
+    ({ name, digest }) => errors.has(name) && engine.tasks.runnable.get(name)?.digest !== digest,
+  );
+  if (edited)
+    throw new Error(
+      `The task ${edited.name} has changed since, so its trials can't join the old score. Run it afresh.`,
+    );
   const round = (await readRounds(store)).find(({ evaluation }) => evaluation === id);
   const result = await score(engine, round ? `round-${round.number}` : id, {
     phase: "Retrying errors",

@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { cp } from "node:fs/promises";
-import { isAbsolute, join } from "node:path";
+import { join, sep } from "node:path";
 import { commitFolder } from "../git/changes.ts";
 import { openRepository } from "../git/repository.ts";
 import { installedPath } from "../installation.ts";
 import { openBackend } from "../sandbox/backends.ts";
 import type { Config, SandboxKind } from "../schema/config.ts";
 import { messageOf } from "../schema/parse.ts";
-import { isFetched } from "../schema/task-source.ts";
+
 import { CONFIG_FILE, existingFolder, openWorkspace, updateConfig, writeConfig } from "./workspace.ts";
 
 type Choices = Partial<Pick<Config, "model" | "sandbox">>;
@@ -23,6 +23,10 @@ export async function initWorkspace(dir: string, choices: Choices): Promise<Init
   const folder = await existingFolder(dir);
   const repo = await openRepository(folder);
   const result: Initialized = { folder, created: [], notes: [] };
+
+  const outer = await openWorkspace(folder).catch(() => undefined);
+  if (outer && `${folder}${sep}`.startsWith(`${outer.harnessFolder}${sep}`))
+    return initWorkspace(outer.folder, choices);
 
   if (!existsSync(join(folder, CONFIG_FILE))) {
     const sandbox = choices.sandbox ?? (await availableSandbox());
@@ -44,13 +48,21 @@ export async function initWorkspace(dir: string, choices: Choices): Promise<Init
     });
     result.created.push(CONFIG_FILE);
   } else if (choices.model || choices.sandbox) {
-    await updateConfig(folder, Object.fromEntries(Object.entries(choices).filter(([, value]) => value)));
+    const { model, sandbox } = choices;
+    const old = outer?.config.model;
+    // Effort and sampling mean something else to another provider.
+    const tuning = old?.provider === model?.provider ? { ...old, baseUrl: undefined } : {};
+    await updateConfig(folder, {
+      ...(model && { model: { ...tuning, ...model } }),
+      ...(sandbox && { sandbox }),
+    });
   }
 
   const { config, harnessFolder } = await openWorkspace(folder);
   for (const name of ["harness", "tasks"] as const) {
     const place = config[name];
-    if (typeof place !== "string" || isFetched(place) || isAbsolute(place)) continue;
+    // Any other place is the user's own choice, or a typo that starter tasks would hide.
+    if (place !== name && place !== `ahe-${name}`) continue;
     if (!isVacant(join(folder, place))) continue;
     await cp(installedPath(name), join(folder, place), { recursive: true });
     result.created.push(`${place}/`);

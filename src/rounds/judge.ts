@@ -1,5 +1,4 @@
 import { without } from "../evolve/separate.ts";
-import { changedFiles } from "../git/trees.ts";
 import { type Change, withDependents } from "../schema/change.ts";
 import type { Attempt } from "../schema/evaluation.ts";
 import type { TaskComparison, Verdict } from "../schema/round.ts";
@@ -11,49 +10,20 @@ import { replay } from "../trial/replay.ts";
 import { decide, FEWEST_PAIRS } from "../verdict/decide.ts";
 import { byTask, tally } from "../verdict/score.ts";
 import { harnessAt } from "./engine.ts";
+import { rollbacksFor } from "./roll-back.ts";
 import type { RoundInProgress } from "./round-in-progress.ts";
 import { planFor, runPlan } from "./run-plan.ts";
 import { changeStatuses } from "./status.ts";
 
 /** Gives a verdict to each change in the harness that has none, and proposes a rollback for the refuted. */
 export async function judge(now: RoundInProgress): Promise<void> {
-  const { round, earlier } = now;
-  const { repo } = now.engine.workspace;
-  const present = (await changeStatuses(now.engine.workspace, earlier)).filter(
+  const changes = await changeStatuses(now.engine.workspace, now.earlier);
+  const open = changes.filter(
     ({ state, verdict, rollsBack }) => state !== "rejected" && !verdict && !rollsBack,
   );
-
-  const verdicts: Verdict[] = [];
-  const rollbacks: Change[] = [];
-  for (const change of present) {
-    const group = withDependents(change, present);
-    const verdict = await verdictOn(now, change, group);
-    if (!verdict) continue;
-    verdicts.push(verdict);
-
-    // A change that is still pending needs no rollback: rejecting it is one.
-    if (verdict.verdict !== "refuted" || change.state !== "accepted") continue;
-    const base = rollbacks.at(-1)?.result ?? round.harness;
-    const result = await without(repo, base, group);
-    if (!result || result === base) continue;
-    rollbacks.push({
-      id: `${round.number}.${rollbacks.length + 1}`,
-      base,
-      result,
-      files: await changedFiles(repo, { base, result }),
-      dependsOn: [],
-      rollsBack: change.id,
-      contract: {
-        title: `Roll back "${change.contract.title}"`,
-        evidence: [],
-        rootCause: `Change ${change.id} was refuted. ${verdict.reason}`,
-        fix: `Takes out the lines of ${group.map(({ id }) => id).join(" and ")}.`,
-        predictedFixes: [],
-        atRisk: [],
-      },
-    });
-  }
-  Object.assign(round, { verdicts, changes: rollbacks });
+  for (const change of open) change.verdict = await verdictOn(now, change, withDependents(change, open));
+  now.round.changes = await rollbacksFor(now, changes);
+  now.round.verdicts = open.flatMap(({ verdict }) => verdict ?? []);
   await now.save();
 }
 
@@ -77,7 +47,8 @@ async function verdictOn(
 
   const graded = evaluation.attempts.filter(({ outcome }) => outcome !== "error");
   const reached = await tasksInReach(now, graded, baseline);
-  if (!reached.size) {
+  const fallen = await tasksThatFell(now);
+  if (!reached.size && graded.length === evaluation.attempts.length) {
     return {
       ...untested,
       verdict: "no-effect",
@@ -88,21 +59,19 @@ async function verdictOn(
   const canRun = (task: string): boolean =>
     evaluation.plan.tasks.some(({ name }) => name === task) && engine.tasks.runnable.has(task);
   const predicted = change.contract.predictedFixes.filter(canRun);
-  const surprises = (await tasksThatFell(now)).filter(
-    (task) => reached.has(task) && !predicted.includes(task),
+  const surprises = fallen.filter(
+    (task) =>
+      (reached.has(task) || !graded.some((attempt) => attempt.task === task)) && !predicted.includes(task),
   );
   const atRisk = [...new Set([...change.contract.atRisk, ...surprises])].filter(canRun);
   const compare = await runPairs(now, change, baseline, [predicted, atRisk]);
 
   const tested = { predicted: predicted.map(compare), atRisk: atRisk.map(compare) };
   const { verdict, reason } = decide(tested.predicted, tested.atRisk);
-  const together =
-    group.length > 1
-      ? ` Tested together with ${group
-          .slice(1)
-          .map(({ id }) => id)
-          .join(" and ")}, which can't do without it.`
-      : "";
+  const dependents = group.slice(1).map(({ id }) => id);
+  const together = dependents.length
+    ? ` Tested together with ${dependents.join(" and ")}, which can't do without it.`
+    : "";
   return { id: change.id, verdict, reason: reason + together, ...tested };
 }
 
@@ -129,7 +98,8 @@ async function tasksThatFell({ engine, earlier, evaluation }: RoundInProgress): 
   const before = byTask(
     (last && (await readEvaluation(engine.workspace.store, last.evaluation)))?.attempts ?? [],
   );
-  const rate = (attempts: Attempt[] = []): number => tally(attempts).passes / tally(attempts).trials;
+  // Errors count as failures here, since the change may be what causes them.
+  const rate = (attempts: Attempt[] = []): number => tally(attempts).passes / attempts.length;
   return [...byTask(evaluation.attempts)]
     .filter(([task, attempts]) => rate(attempts) < rate(before.get(task)))
     .map(([task]) => task);
@@ -162,16 +132,12 @@ async function runPairs(
       ({ name }) => attempts.get(name) ?? 0,
     );
     const id = `round-${round.number}-${shortHash(plan)}`;
-    return byTask(
-      (
-        await runPlan(engine, {
-          phase: `Judging ${change.id}: trials ${side} it`,
-          id,
-          plan,
-          model: models.agent,
-        })
-      ).attempts,
-    );
+    const assignment = { phase: `Judging ${change.id}: trials ${side} it`, id, plan, model: models.agent };
+    const first = await runPlan(engine, assignment);
+    const last = tally(first.attempts).errors
+      ? await runPlan(engine, { ...assignment, retryErrors: true })
+      : first;
+    return byTask(last.attempts);
   }
   const withIt = await run("with", round.harness);
   const withoutIt = await run("without", baseline);

@@ -1,5 +1,5 @@
 import { Budget, capText, guessInputTokens } from "../models/budget.ts";
-import { connectModel } from "../models/connect.ts";
+import { connectModel, TRIVIAL_REQUEST } from "../models/connect.ts";
 import { type Model, ModelError } from "../models/model.ts";
 import { costOf } from "../models/price.ts";
 import type { Config, ModelSettings } from "../schema/config.ts";
@@ -35,6 +35,7 @@ export async function openMeter({ workspace, activity, log }: Engine, run: strin
   const ledger = await openLedger(store, run);
   let calls = earlier.length;
   let spent = totalSpend(earlier);
+  if (calls) activity.spend = spent;
 
   function metered(model: Model, role: Payment["role"]): Model {
     const { settings } = model;
@@ -43,6 +44,16 @@ export async function openMeter({ workspace, activity, log }: Engine, run: strin
       cost: (await costOf(settings, usage)) ?? null,
     });
     let longestReply = LEAST_REPLY_TOKENS;
+    let hasAnswered = false;
+
+    /** A round goes on when its debugger or evolver fails, which would waste it if a setting is all that is wrong. */
+    async function refusesAll({ kind }: ModelError, signal: AbortSignal): Promise<boolean> {
+      if (kind !== "request" || role === "agent" || hasAnswered) return kind === "unavailable";
+      return model.complete(TRIVIAL_REQUEST, signal).then(
+        () => false,
+        () => true,
+      );
+    }
 
     async function complete(
       ...[request, signal, timeLimitMs]: Parameters<Model["complete"]>
@@ -60,6 +71,7 @@ export async function openMeter({ workspace, activity, log }: Engine, run: strin
       try {
         ledger.append({ ...payment, ...paid });
         const reply = await model.complete(request, signal, timeLimitMs);
+        hasAnswered = true;
         longestReply = Math.max(longestReply, reply.usage.output);
         paid = await priced(reply.usage);
         return reply;
@@ -67,7 +79,7 @@ export async function openMeter({ workspace, activity, log }: Engine, run: strin
         if (!(error instanceof ModelError) || error.kind === "timeLimit") throw error;
         // What the provider refused, it doesn't bill.
         paid = await priced(totalUsage([]));
-        throw error.kind === "unavailable" ? new Paused(error.message) : error;
+        throw (await refusesAll(error, signal)) ? new Paused(error.message) : error;
       } finally {
         settle(paid);
         spent = totalSpend([spent, paid]);

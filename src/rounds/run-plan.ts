@@ -1,6 +1,8 @@
+import { shareOfCap } from "../models/budget.ts";
 import type { Model } from "../models/model.ts";
 import { type Evaluation, type Plan, plannedTrials } from "../schema/evaluation.ts";
 import { LOOP_VERSION } from "../schema/journal.ts";
+import { tokensOf } from "../schema/message.ts";
 import { spendText } from "../schema/spend.ts";
 import { oneLine } from "../schema/text.ts";
 import type { Purpose, Setup } from "../schema/trial.ts";
@@ -56,11 +58,13 @@ export interface Assignment {
   plan: Plan;
   model?: Model;
   retryErrors?: boolean;
+  /** What the estimate leaves out. */
+  afterwards?: string;
 }
 
 export async function runPlan(
   engine: Engine,
-  { phase, id, plan, model, retryErrors = false }: Assignment,
+  { phase, id, plan, model, retryErrors = false, afterwards }: Assignment,
 ): Promise<Evaluation & { resumed: number }> {
   const { workspace, backend, owner, signal, activity, log } = engine;
   const { setup, purpose } = plan;
@@ -69,13 +73,26 @@ export async function runPlan(
     forecaster(workspace.store, setup),
   ]);
   const total = plannedTrials(plan);
+  const ended = { trials: 0, tokens: 0 };
   let isStopping = false;
+
+  /** A pause at the cap wastes what unfinished trials have cost, so as it nears, fewer run at once. */
+  function shareOfCapLeft(task: Task): number {
+    const { usage, isGuess } = forecast(task);
+
+    const expected = isGuess ? ended.tokens / ended.trials : tokensOf(usage);
+    if (!activity.spend || !expected) return 0;
+    const used = shareOfCap(activity.spend, workspace.config.cap);
+    const tokensLeft = (tokensOf(activity.spend.usage) / used) * Math.max(0, 1 - used);
+    return Math.min(1, expected / tokensLeft) || 0;
+  }
 
   async function begin(slots: Slot[]): Promise<Slot[]> {
     engine.progress(phase, total - slots.length, total);
     if (setup.model && slots.length) {
       const trials = slots.map(({ task }) => ({ ...forecast(task), share: shareOf(engine, task) }));
-      activity.estimate = await estimateText(trials, setup.model, workspace.config.cap);
+      const estimate = await estimateText(trials, setup.model, workspace.config.cap);
+      activity.estimate = afterwards ? `${estimate} ${afterwards}` : estimate;
       log(activity.estimate);
     }
     // Longest first, or the run ends with one long trial and an idle machine.
@@ -93,8 +110,10 @@ export async function runPlan(
       tasks: engine.tasks.runnable,
       retryErrors,
       begin,
-      shareOf: (task) => shareOf(engine, task),
-      onEnd({ task, outcome, seconds, error }, willRetry): void {
+      shareOf: (task) => Math.max(shareOf(engine, task), shareOfCapLeft(task)),
+      onEnd({ task, outcome, usage, seconds, error }, willRetry): void {
+        if (!error)
+          Object.assign(ended, { trials: ended.trials + 1, tokens: ended.tokens + tokensOf(usage) });
         const cause = error ? `: ${oneLine(error, 400)}` : "";
         const spend = activity.spend ? `; so far ${spendText(activity.spend)}` : "";
         if (willRetry) log(`Trying ${task} once more${cause}`);

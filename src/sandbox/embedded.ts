@@ -8,7 +8,7 @@ import { buildEmbedded, type EmbeddedImage, emptyImage } from "./embedded-build.
 import { EmbeddedFiles } from "./embedded-files.ts";
 import { runEmbedded } from "./embedded-shell.ts";
 import { failedCommand } from "./output.ts";
-import type { Backend, Sandbox } from "./sandbox.ts";
+import { type Backend, type Sandbox, SandboxDamaged } from "./sandbox.ts";
 import { SharedBuilds } from "./waiting.ts";
 
 // Images and sandboxes live in this process's memory, and end with it.
@@ -64,7 +64,11 @@ function embeddedSandbox({ files, cwd, env }: EmbeddedImage): Sandbox {
     async upload(tar, folder): Promise<void> {
       stopped.signal.throwIfAborted();
       await files.mkdir(folder, { recursive: true });
-      await files.add(entriesBelow(folder, tar));
+      await files.add(entriesBelow(folder, tar)).catch((error) => {
+        throw /^ENOSPC/.test(error.message)
+          ? new SandboxDamaged("Commands have filled the sandbox's disk.")
+          : error;
+      });
     },
     async download(path): Promise<Readable | undefined> {
       stopped.signal.throwIfAborted();

@@ -2,22 +2,28 @@ import * as z from "zod";
 import { TaskSources } from "./task-source.ts";
 
 export const ModelSettings = z
-  .strictObject({
-    provider: z.enum(["openai", "anthropic", "google", "openai-compatible"]),
-    name: z.string().min(1).describe("The model's name, as the provider spells it."),
-    baseUrl: z
-      .url({ protocol: /^https?$/ })
-      .refine(
-        (url) => !/^[^/]*\/\/[^/]*@|\?/.test(url),
-        "must hold no password or query, since keys never go in ahe.json",
-      )
-      .optional()
-      .describe("The server's address, such as http://127.0.0.1:8080/v1."),
-    reasoningEffort: z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"]).optional(),
-    temperature: z.number().min(0).max(2).optional(),
-    topP: z.number().gt(0).max(1).optional(),
-    maxOutputTokens: z.int().positive().optional().describe("The most tokens in one reply."),
-  })
+  .strictObject(
+    {
+      provider: z.enum(["openai", "anthropic", "google", "openai-compatible"]),
+      name: z.string().min(1).describe("The model's name, as the provider spells it."),
+      baseUrl: z
+        .url({ protocol: /^https?$/, error: "must be an address that starts with http:// or https://" })
+        .refine(
+          (url) => !/^[^/]*\/\/[^/]*@|\?/.test(url),
+          "must hold no password or query, since keys never go in ahe.json",
+        )
+        .optional()
+        .describe("The server's address, such as http://127.0.0.1:8080/v1."),
+      reasoningEffort: z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"]).optional(),
+      temperature: z.number().min(0).max(2).optional(),
+      topP: z.number().gt(0).max(1).optional(),
+      maxOutputTokens: z.int().positive().optional().describe("The most tokens in one reply."),
+    },
+    {
+      error: ({ code }): string | undefined =>
+        code === "invalid_type" ? 'must look like { "provider": "openai", "name": "NAME" }' : undefined,
+    },
+  )
   .refine((model) => model.provider !== "openai-compatible" || model.baseUrl, {
     path: ["baseUrl"],
     message: "is needed for an OpenAI-compatible server",

@@ -4,9 +4,10 @@ import { ModelSettings } from "./config.ts";
 import { Score } from "./evaluation.ts";
 import { Overview } from "./evidence.ts";
 
-const Tally = z.object({ passes: z.int(), trials: z.int() });
+/** `trials` leaves out the errors. */
+const Tally = z.object({ passes: z.int(), trials: z.int(), errors: z.int() });
 
-/** Fresh trials of one task with a change and without it. Errors are left out. */
+/** Fresh trials of one task with a change and without it. */
 export const TaskComparison = z.object({ task: z.string(), with: Tally, without: Tally });
 export type TaskComparison = z.infer<typeof TaskComparison>;
 

@@ -34,26 +34,40 @@ export async function readEvaluation(store: Store, id: string): Promise<Evaluati
   return evaluation;
 }
 
-/** The evaluations that were run on their own, outside any round, are "eval-1", "eval-2" and so on. */
-function listEvals(store: Store): Promise<number[]> {
-  return numberedFiles(join(store.folder, "evaluations"), /^eval-(\d+)\.jsonl$/);
-}
-
-export async function nextEvalId(store: Store): Promise<string> {
-  return `eval-${((await listEvals(store)).at(-1) ?? 0) + 1}`;
-}
+/** Outside rounds, evaluations are "eval-1", "eval-2" and so on, and those that check tasks "check-1". */
+export type Series = "eval" | "check";
 
 const RECENT = 5;
 
-/** The last few evaluations of their own and of rounds, newest first. Those for verdicts are not among them. */
-export async function recentEvaluations(store: Store): Promise<Evaluation[]> {
-  const [evals, rounds] = await Promise.all([listEvals(store), readRounds(store)]);
-  const ids = [
-    ...evals.slice(-RECENT).map((number) => `eval-${number}`),
-    ...rounds.slice(-RECENT).map((round) => round.evaluation),
-  ];
+async function recentNumbers(store: Store, series: Series): Promise<number[]> {
+  return (
+    await numberedFiles(join(store.folder, "evaluations"), new RegExp(`^${series}-(\\d+)\\.jsonl$`))
+  ).slice(-RECENT);
+}
+
+export async function nextId(store: Store, series: Series): Promise<string> {
+  return `${series}-${((await recentNumbers(store, series)).at(-1) ?? 0) + 1}`;
+}
+
+async function newestFirst(store: Store, ids: string[]): Promise<Evaluation[]> {
   const evaluations = await Promise.all(ids.map((id) => readEvaluation(store, id)));
   return evaluations
     .filter((evaluation) => evaluation !== undefined)
     .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+}
+
+export async function recentIn(store: Store, series: Series): Promise<Evaluation[]> {
+  return newestFirst(
+    store,
+    (await recentNumbers(store, series)).map((number) => `${series}-${number}`),
+  );
+}
+
+/** The last few evaluations of their own and of rounds, newest first. Verdicts and checks are not among them. */
+export async function recentEvaluations(store: Store): Promise<Evaluation[]> {
+  const [evals, rounds] = await Promise.all([recentNumbers(store, "eval"), readRounds(store)]);
+  return newestFirst(store, [
+    ...evals.map((number) => `eval-${number}`),
+    ...rounds.slice(-RECENT).map((round) => round.evaluation),
+  ]);
 }

@@ -7,23 +7,20 @@ export async function inParallel<T>(
   shareOf: (item: T) => number,
   work: (item: T) => Promise<void>,
 ): Promise<void> {
-  const running = new Set<Promise<void>>();
+  const running = new Map<Promise<void>, T>();
   const failures: unknown[] = [];
-  let load = 0;
+  // Asked anew each time, since a share may grow.
+  const load = (): number => [...running.values()].reduce((sum, item) => sum + shareOf(item), 0);
   for (const item of items) {
-    const share = shareOf(item);
     // With a little slack, or ten tenths wouldn't fit.
-    while (running.size && load + share > 1 + 1e-9) await Promise.race(running);
+    while (running.size && load() + shareOf(item) > 1 + 1e-9) await Promise.race(running.keys());
     if (failures.length) break;
-    load += share;
+
     const job = work(item)
       .catch((error) => void failures.push(error))
-      .finally(() => {
-        load -= share;
-        running.delete(job);
-      });
-    running.add(job);
+      .finally(() => running.delete(job));
+    running.set(job, item);
   }
-  await Promise.all(running);
+  await Promise.all(running.keys());
   if (failures.length) throw failures[0];
 }

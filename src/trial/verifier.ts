@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { type Sandbox, SandboxDamaged } from "../sandbox/sandbox.ts";
-import { parseFile } from "../schema/parse.ts";
+import type { CommandResult } from "../schema/command.ts";
+import { messageOf, parseFile } from "../schema/parse.ts";
 import { clip } from "../schema/text.ts";
 import type { Trial } from "../schema/trial.ts";
 import { packScripts } from "../tasks/files.ts";
@@ -12,14 +13,15 @@ const KEPT_OUTPUT_CHARACTERS = 100_000;
 
 export type Grade = Pick<Trial, "outcome" | "rewards" | "verifierOutput" | "error" | "errorIn">;
 
-/** The reward is read at once and by the same shell, and comes back on stdout. The tests' own output is stderr. */
-const TEST = `/tests/test.sh >&2
-for name in reward.json reward.txt; do
+/** Some tests read their own output there, as Harbor lets them. */
+const OUTPUT = "/logs/verifier/test-stdout.txt";
+
+const READ_REWARD = `for name in reward.json reward.txt; do
   if [ -e "/logs/verifier/$name" ]; then printf '%s\\n%s' "$name" "$(<"/logs/verifier/$name")"; break; fi
 done`;
 
 const Rewards = z
-  .record(z.string(), z.number())
+  .record(z.string(), z.union([z.number(), z.boolean().transform(Number)]))
   .refine((rewards) => Object.keys(rewards).length, "holds no reward");
 
 const TAMPERED = "The tests were not run: a process that the agent left running writes to the reward file.";
@@ -46,15 +48,35 @@ export async function verify(
     if (stdout.includes("tampered")) return { outcome: "fail", verifierOutput: TAMPERED };
   }
 
-  const { stdout, stderr, timedOut } = await sandbox.run({ command: TEST, ...task.verifier }, signal);
-  const verifierOutput = clip(stderr, KEPT_OUTPUT_CHARACTERS);
+  const asRoot = (command: string): Promise<CommandResult> =>
+    sandbox.run({ command, timeoutSec: 60, user: "0" }, signal);
+  // The reward is read at once and by the same shell, which leaves no time to alter it.
+  const tested = await sandbox.run(
+    { command: `/tests/test.sh >${OUTPUT} 2>&1\n${READ_REWARD}`, ...task.verifier },
+    signal,
+  );
+  const grade = gradeOf((tested.timedOut ? await asRoot(READ_REWARD) : tested).stdout);
+  const verifierOutput = clip((await asRoot(`cat ${OUTPUT}`)).stdout, KEPT_OUTPUT_CHARACTERS);
+
+  if (tested.timedOut) {
+    const error = `The verifier ran past its limit of ${task.verifier.timeoutSec} s.`;
+    // Tests that write a failure first mean it to stand if the agent's program hangs them.
+    if (grade.outcome === "fail") return { ...grade, verifierOutput: `${verifierOutput}\n${error}` };
+    return { outcome: "error", errorIn: "verifier", error, verifierOutput };
+  }
+  if (grade.error && (await asRoot("echo 0 > /logs/verifier/probe")).exitCode !== 0) {
+    throw new SandboxDamaged("No reward can be written: the sandbox's disk is full or broken.");
+  }
+  return { ...grade, verifierOutput };
+}
+
+function gradeOf(output: string): Grade {
   try {
-    if (timedOut) throw new Error(`The verifier ran past its limit of ${task.verifier.timeoutSec} s.`);
-    const rewards = parseRewards(stdout);
+    const rewards = parseRewards(output);
     const reward = rewards.reward ?? Math.min(...Object.values(rewards));
-    return { outcome: reward >= 1 ? "pass" : "fail", rewards, verifierOutput };
+    return { outcome: reward >= 1 ? "pass" : "fail", rewards };
   } catch (error) {
-    return { outcome: "error", errorIn: "verifier", error: (error as Error).message, verifierOutput };
+    return { outcome: "error", errorIn: "verifier", error: messageOf(error) };
   }
 }
 

@@ -1,4 +1,5 @@
 import type { TaskComparison, Verdict } from "../schema/round.ts";
+import { count } from "../schema/text.ts";
 import { chanceOfLuck } from "./exact-test.ts";
 
 /** How often a change that does nothing may be confirmed, and how often refuted. */
@@ -8,9 +9,24 @@ const ERROR_RATE = 0.05;
 export const FEWEST_PAIRS = 5;
 
 function counts(tasks: TaskComparison[]): string {
-  const side = (key: "with" | "without"): string =>
-    `${tasks.reduce((sum, task) => sum + task[key].passes, 0)} of ${tasks.reduce((sum, task) => sum + task[key].trials, 0)}`;
+  function side(key: "with" | "without"): string {
+    const sum = (of: keyof TaskComparison["with"]): number =>
+      tasks.reduce((total, task) => total + task[key][of], 0);
+    return `${sum("passes")} of ${sum("trials")}${sum("errors") ? ` (and had ${count(sum("errors"), "error")})` : ""}`;
+  }
   return `passed ${side("with")} fresh trials with it and ${side("without")} without`;
+}
+
+/** A change can cause errors, as by making the tests hang, so leaving them out could hide harm. */
+function isObscured(task: TaskComparison): boolean {
+  return task.with.errors > task.without.errors || !task.with.trials || !task.without.trials;
+}
+
+function netGain(tasks: TaskComparison[]): number {
+  return tasks.reduce(
+    (sum, task) => sum + task.with.passes / task.with.trials - task.without.passes / task.without.trials,
+    0,
+  );
 }
 
 function p(chance: number): string {
@@ -34,14 +50,11 @@ export function decide(
   if (gain.better > ERROR_RATE)
     return { verdict: "undecided", reason: `${fixes}, which shows no clear gain. ${risks}.` };
 
-  const net = (tasks: TaskComparison[]): number =>
-    tasks.reduce(
-      (sum, task) =>
-        sum + (task.with.passes / task.with.trials - task.without.passes / task.without.trials || 0),
-      0,
-    );
   const reason = `${fixes} (${p(gain.better)}). ${risks}`;
-  if (net(predicted) + net(atRisk) <= 0)
+  const obscured = [...predicted, ...atRisk].find(isObscured);
+  if (obscured)
+    return { verdict: "undecided", reason: `${reason}. Errors hide what it does to ${obscured.task}.` };
+  if (netGain([...predicted, ...atRisk]) <= 0)
     return { verdict: "undecided", reason: `${reason}, which may cancel the gain.` };
   return { verdict: "confirmed", reason: `${reason}.` };
 }

@@ -11,10 +11,15 @@ export function byTask<T extends { task: string }>(items: T[]): Map<string, T[]>
   return groups;
 }
 
-export function tally(attempts: Pick<Attempt, "outcome">[]): { passes: number; trials: number } {
+export function tally(attempts: Pick<Attempt, "outcome">[]): {
+  passes: number;
+  trials: number;
+  errors: number;
+} {
   return {
     passes: attempts.filter(({ outcome }) => outcome === "pass").length,
     trials: attempts.filter(({ outcome }) => outcome !== "error").length,
+    errors: attempts.filter(({ outcome }) => outcome === "error").length,
   };
 }
 
@@ -24,11 +29,11 @@ function meanPassRate(attempts: Attempt[]): number | null {
 }
 
 export function scoreOf(attempts: Attempt[]): Score {
-  const { passes, trials: graded } = tally(attempts);
+  const { passes, errors } = tally(attempts);
   return {
     trials: attempts.length,
     passes,
-    errors: attempts.length - graded,
+    errors,
     passAt1: meanPassRate(attempts.filter(({ outcome }) => outcome !== "error")),
     passAt1WithErrors: meanPassRate(attempts) ?? 0,
     tokens: tokensOf(totalUsage(attempts.map(({ usage }) => usage))),

@@ -42,3 +42,12 @@ test("text from a task can't drive the terminal", async () => {
   await aheJson(dir, "init", "--sandbox", "embedded");
   expect((await ahe(dir, "tasks")).stdout).toContain("\uFFFD[2J");
 });
+
+test("init from inside the harness updates its workspace, keeps the model's tuning and hides no typo", async () => {
+  const dir = tempRepository();
+  await aheJson(dir, "init", "--sandbox", "embedded");
+  configure(dir, { model: { provider: "openai", name: "a", reasoningEffort: "high" }, tasks: "my-taks" });
+  expect((await aheJson(join(dir, "harness/tools"), "init", "--model", "openai/b")).created).toEqual([]);
+  expect(config(dir).model).toEqual({ provider: "openai", name: "b", reasoningEffort: "high" });
+  expect(await aheError(dir, "eval", "--concurrency", "0")).toContain("whole number");
+});

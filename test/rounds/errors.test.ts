@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { ahe, aheError, aheJson, configure, scriptedWorkspace } from "../support/cli.ts";
+import { ahe, aheError, aheJson, configure, scriptedWorkspace, startAhe } from "../support/cli.ts";
 import { writeFiles } from "../support/files.ts";
 import { describeWith } from "../support/needs.ts";
 import { obedient, tasksFiles } from "../support/obedient.ts";
@@ -20,6 +20,10 @@ test("errors are scored apart, and can be run again alone", async () => {
   configure(dir, { limits: { steps: 9 } });
   expect(await aheError(dir, "retry")).toContain("would not be comparable");
   configure(dir, { limits: undefined });
+  writeFiles(dir, { "tasks/greet/tests/more.sh": "" });
+  expect(await aheError(dir, "retry")).toContain("The task greet has changed");
+  rmSync(join(dir, "tasks/greet/tests/more.sh"));
+  await aheJson(dir, "tasks", "--check");
   isRefusing = false;
   server.requests.length = 0;
   // With the round's harness, and not the working tree's, which by now makes the agent check its work.
@@ -59,6 +63,7 @@ test("spent credit pauses a run, and lets a trial that needs no more of it finis
   );
   expect(await aheError(dir, "eval")).toMatch(/^Paused\. .*credit.*Finished trials are kept/);
   hasCredit = true;
+  writeFiles(dir, { "harness/.memory.md.swp": "" });
   expect(await aheJson(dir, "eval")).toMatchObject({ trials: 2, resumed: 1, errors: 0 });
   expect(await aheJson(dir, "eval")).toMatchObject({ trials: 2, resumed: 0 });
 });
@@ -109,3 +114,24 @@ describeWith(
     });
   },
 );
+
+test("an evolver's model that refuses every request pauses the round instead of using it up", async () => {
+  const { dir, server } = await scriptedWorkspace(
+    storyTasks,
+    (request) => (request.model === "wrong" ? { status: 400 } : story(request)),
+    { attempts: 1 },
+  );
+  configure(dir, { evolverModel: { ...server.settings(), name: "wrong" } });
+  expect(await aheError(dir, "round")).toMatch(/^Paused\. wrong at/);
+  configure(dir, { evolverModel: undefined });
+  expect(await aheJson(dir, "round")).toMatchObject({ round: 1, changes: [{}, {}] });
+});
+
+test("a run that writes to a file outlives a hang-up", async () => {
+  const { dir } = await scriptedWorkspace(tasksFiles({ a: { instruction: "touch a.txt" } }), (request) => {
+    child.kill("SIGHUP");
+    return obedient(request);
+  });
+  const { child, result } = startAhe(dir, ["eval"]);
+  expect(await result).toMatchObject({ code: 0, stdout: expect.stringContaining("2 of 2") });
+});

@@ -84,8 +84,10 @@ test("a change that breaks a task nobody named is refuted, and its rollback arri
     evolving([write("harness/middleware/guard.ts", guard), contract("Guard")]),
   );
   await aheJson(dir, "round");
+  const { verdicts, changes: whilePending } = await aheJson(dir, "round");
+  expect(whilePending).toEqual([]);
   await aheJson(dir, "accept", "1.1");
-  const { verdicts, changes } = await aheJson(dir, "round");
+  const { changes } = await aheJson(dir, "round");
   expect(verdicts).toMatchObject([
     {
       id: "1.1",
@@ -93,9 +95,9 @@ test("a change that breaks a task nobody named is refuted, and its rollback arri
       atRisk: [{ task: "greet", with: { passes: 0 }, without: { passes: 5 } }],
     },
   ]);
-  expect(changes).toMatchObject([{ id: "2.1", rollsBack: "1.1", state: "pending" }]);
+  expect(changes).toMatchObject([{ id: "3.1", rollsBack: "1.1", state: "pending" }]);
   expect(git(dir, "diff", "--name-status")).toBe("D\tharness/middleware/guard.ts");
-  await aheJson(dir, "accept", "2.1");
+  await aheJson(dir, "accept", "3.1");
   expect(git(dir, "status", "--short")).toBe("?? ahe.json");
 });
 

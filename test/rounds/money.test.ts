@@ -5,6 +5,7 @@ import { Budget } from "../../src/models/budget.ts";
 import { estimateText } from "../../src/rounds/estimate.ts";
 import { Config } from "../../src/schema/config.ts";
 import { tokensOf } from "../../src/schema/message.ts";
+import { readEvaluation } from "../../src/store/evaluations.ts";
 import { readSpend } from "../../src/store/spend.ts";
 import { ahe, aheError, aheJson, configure, scriptedWorkspace, startAhe, storeIn } from "../support/cli.ts";
 import { obedient, tasksFiles } from "../support/obedient.ts";
@@ -124,4 +125,17 @@ test("an estimate prices cached tokens as such, and says if the cap would pause 
     /5\.0 hours, 20M tokens, \$60\.00 .* That would pause at the cap of \$25\.00/,
   );
   expect(await estimateText(trials(1_000_000), model, cap)).toMatch(/\$6\.00 .* The run pauses at/);
+});
+
+test("near the cap fewer trials run at once, so that few are cut short", async () => {
+  const usage = { input: 1000, output: 1000 };
+  const { dir, server } = await scriptedWorkspace(
+    tasksFiles({ a: { instruction: "true\n".repeat(4) } }),
+    (request) => ({ ...obedient(request), usage }),
+    { attempts: 12, concurrency: 4, cap: { tokens: 73_000 } },
+  );
+  await aheError(dir, "eval");
+  // Seven whole trials of five steps fit. Four at a time, only the first four would finish.
+  expect((await readEvaluation(storeIn(dir), "eval-1"))?.attempts.length).toBeGreaterThanOrEqual(6);
+  expect(server.requests.length).toBeLessThanOrEqual(36);
 });

@@ -97,6 +97,7 @@ describeWith(await docker(), "an honest score on Docker", () => {
           solution: "cp /up healthy.txt",
         },
         unhealthy: { toml: '[environment.healthcheck]\ncommand = "echo Refused; false"\ninterval_sec = 0' },
+        ownOutput: { check: "echo Said && grep -q Said /logs/verifier/test-stdout.txt" },
         bakedIn: { files: dockerfile("RUN mkdir /tests && touch /tests/data"), check: "[ -e /tests/data ]" },
       },
       onDocker,
@@ -105,7 +106,10 @@ describeWith(await docker(), "an honest score on Docker", () => {
     );
     expect(trials).toMatchObject({
       ...Object.fromEntries(
-        ["nonRoot", "users", "bare", "healthy", "bakedIn"].map((name) => [name, { outcome: "pass" }]),
+        ["nonRoot", "users", "bare", "healthy", "ownOutput", "bakedIn"].map((name) => [
+          name,
+          { outcome: "pass" },
+        ]),
       ),
       unhealthy: { outcome: "error", errorIn: "sandbox", error: expect.stringContaining("Refused") },
     });

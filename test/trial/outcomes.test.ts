@@ -64,6 +64,11 @@ function outcomes(sandbox: string) {
         json: verifier(
           `echo 0 > /logs/verifier/reward.txt; echo '{"reward": 1, "style": 0.5}' > /logs/verifier/reward.json`,
         ),
+        hung: {
+          ...verifier("echo 0 > /logs/verifier/reward.txt; sleep 30"),
+          toml: "[verifier]\ntimeout_sec = 2",
+        },
+        truth: verifier(`echo '{"reward": true}' > /logs/verifier/reward.json`),
         partial: verifier("echo 0.9 > /logs/verifier/reward.txt"),
         windows: verifier(
           "\uFEFF#!/bin/bash\r\nif true; then\r\necho 1 > /logs/verifier/reward.txt\r\nfi\r\n",
@@ -84,6 +89,8 @@ function outcomes(sandbox: string) {
       endless: { outcome: "error", error: expect.stringContaining("limit of 0.5 s") },
       unbuilt: { outcome: "error", error: expect.stringContaining("No luck") },
       json: { outcome: "pass", rewards: { reward: 1, style: 0.5 } },
+      hung: { outcome: "fail", verifierOutput: expect.stringContaining("limit of 2 s") },
+      truth: { outcome: "pass" },
       partial: { outcome: "fail" },
       windows: { outcome: "pass" },
     });
@@ -92,3 +99,10 @@ function outcomes(sandbox: string) {
 
 describe("in the embedded sandbox", () => outcomes("embedded"));
 describeWith(await docker(), "outcomes of trials on Docker", () => outcomes("docker"));
+
+test("an agent that fills the embedded sandbox's disk fails", async () => {
+  const fill = `x=0123456789; for i in {1..20}; do x=$x$x; done; for size in 10000000 1000000 100000 10000 1000 100 10 1; do for i in {1..14}; do (echo -n \${x:0:size} > $size-$i); done; done`;
+  expect(await trialsOf({ full: { instruction: fill } }, {})).toMatchObject({
+    full: { outcome: "fail", end: { reason: "sandbox damaged" } },
+  });
+});

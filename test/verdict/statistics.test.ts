@@ -6,8 +6,8 @@ import { scoreOf } from "../../src/verdict/score.ts";
 
 const task = (withIt: number, without: number, trials = 5) => ({
   task: "t",
-  with: { passes: withIt, trials },
-  without: { passes: without, trials },
+  with: { passes: withIt, trials, errors: 0 },
+  without: { passes: without, trials, errors: 0 },
 });
 
 test("one task gives Fisher's exact test", () => {
@@ -50,6 +50,8 @@ test.each([
   [[task(0, 5)], [], "refuted"],
   [[task(5, 0)], [task(0, 5)], "refuted"],
   [[task(4, 0)], [task(1, 2, 2), task(1, 2, 2)], "undecided"],
+  [[task(5, 0)], [{ ...task(0, 5), with: { passes: 0, trials: 0, errors: 5 } }], "undecided"],
+  [[task(5, 0)], [{ ...task(0, 5), with: { passes: 3, trials: 3, errors: 2 } }], "undecided"],
   [[], [], "undecided"],
 ])("%j with %j at risk is %s", (predicted, atRisk, verdict) => {
   expect(decide(predicted, atRisk).verdict).toBe(verdict);
