@@ -44,7 +44,7 @@ const noEditor = codeServer() && `${codeServer()} Or set AHE_VSCODE to a version
 
 describeWith(desktopVersion ? undefined : noEditor, "the editor's API", () => {
   test("passes api-suite.ts", { timeout: desktopVersion ? 600_000 : 120_000 }, async () => {
-    const { dir } = await scriptedWorkspace(storyTasks, script);
+    const { dir } = await scriptedWorkspace(storyTasks, script, { changes: 4 });
     writeFiles(dir, { "harness/system-prompt.md": prompt });
     git(dir, "commit", "--all", "--message=Number the prompt's lines");
     // Inside the extension's folder, so that the editor hands the suite that extension's API.
