@@ -1,5 +1,15 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -28,16 +38,22 @@ function gate() {
 }
 
 describeWith([codeServer(), await docker()], "the packaged extension in a real editor", () => {
+  // A copy, since packaging empties dist/, which other suites run from.
+  let copy: string;
   let vsix: string;
   const npm = (...args: string[]) =>
-    execFileSync("npm", args, { cwd: checkout, encoding: "utf8", stdio: "pipe" });
+    execFileSync("npm", args, { cwd: copy, encoding: "utf8", stdio: "pipe" });
 
   beforeAll(() => {
-    vsix = join(mkdtempSync(join(tmpdir(), "ahe-vsix-")), "ahe.vsix");
-    // Without the clean build that precedes it, since other suites run from dist/.
-    npm("run", "package", "--ignore-scripts", "--", "--out", vsix);
+    copy = mkdtempSync(join(tmpdir(), "ahe-package-"));
+    vsix = join(copy, "ahe.vsix");
+    const leftOut = [".git", "node_modules", "dist", ".vscode-test", "test-results"];
+    for (const name of readdirSync(checkout).filter((one) => !leftOut.includes(one)))
+      cpSync(join(checkout, name), join(copy, name), { recursive: true });
+    symlinkSync(join(checkout, "node_modules"), join(copy, "node_modules"));
+    npm("run", "package", "--", "--out", vsix);
   });
-  afterAll(() => rmSync(join(vsix, ".."), { recursive: true }));
+  afterAll(() => rmSync(copy, { recursive: true }));
 
   test("holds only what it runs, in under 10 MB", () => {
     const shipped =
@@ -47,7 +63,7 @@ describeWith([codeServer(), await docker()], "the packaged extension in a real e
     expect(files).toEqual(expect.arrayContaining(git(checkout, "ls-files", "harness", "tasks").split("\n")));
     const bundles = files.filter((path) => /^dist\/.*js$/.test(path));
     for (const library of ["/containers/create", "ai-sdk", "QuickJS", "just-bash"]) {
-      const holders = bundles.filter((path) => readFileSync(join(checkout, path), "utf8").includes(library));
+      const holders = bundles.filter((path) => readFileSync(join(copy, path), "utf8").includes(library));
       expect(holders, library).not.toEqual([]);
       expect(holders, library).not.toContain("dist/extension.cjs");
     }
