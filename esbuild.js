@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
@@ -17,11 +16,19 @@ const rawImports = {
   },
 };
 
+/** dockerode loads gRPC at start-up, for BuildKit sessions, which we never open. */
+const noBuildKit = {
+  name: "no-buildkit",
+  setup(bundler) {
+    bundler.onLoad({ filter: /dockerode.lib.(session|buildkit)\.js$/ }, () => ({ contents: "" }));
+  },
+};
+
 const outdir = "dist";
 const common = {
   bundle: true,
   outdir,
-  plugins: [rawImports],
+  plugins: [rawImports, noBuildKit],
   logLevel: "warning",
   minifySyntax: true,
   minifyWhitespace: true,
@@ -34,8 +41,6 @@ const node = {
   target: "node20",
   external: ["*.node", "vscode", ...shellExtras],
 };
-const present = (entries) =>
-  Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path)));
 
 /** What the editor checks and completes ahe.json with. */
 async function writeConfigSchema() {
@@ -59,11 +64,11 @@ await Promise.all([
   // Split, so that a command loads only the providers and back ends that it uses.
   build({
     ...node,
-    entryPoints: present({
+    entryPoints: {
       cli: "src/cli/main.ts",
       "agent-worker": "src/trial/agent-worker.ts",
       "embedded-worker": "src/sandbox/embedded-worker.ts",
-    }),
+    },
     format: "esm",
     splitting: true,
     banner: {
@@ -73,7 +78,7 @@ await Promise.all([
   // The demo runs only from a checkout, so it takes its libraries from node_modules.
   build({
     ...node,
-    entryPoints: present({ "demo/model": "src/demo/model.ts", "demo/start": "src/demo/start.ts" }),
+    entryPoints: { "demo/model": "src/demo/model.ts", "demo/start": "src/demo/start.ts" },
     format: "esm",
     packages: "external",
   }),

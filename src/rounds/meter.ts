@@ -39,10 +39,13 @@ export async function openMeter({ workspace, activity, log }: Engine, run: strin
 
   function metered(model: Model, role: Payment["role"]): Model {
     const { settings } = model;
-    const priced = async (usage: Usage): Promise<Spend> => ({
-      usage,
-      cost: (await costOf(settings, usage)) ?? null,
-    });
+    let hasPrice = true;
+    async function priced(usage: Usage): Promise<Spend> {
+      // Looking for a price that isn't there is the slowest look-up.
+      const cost = hasPrice ? await costOf(settings, usage) : undefined;
+      hasPrice = cost !== undefined;
+      return { usage, cost: cost ?? null };
+    }
     let longestReply = LEAST_REPLY_TOKENS;
     let hasAnswered = false;
 

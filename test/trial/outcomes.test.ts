@@ -101,7 +101,12 @@ describe("in the embedded sandbox", () => outcomes("embedded"));
 describeWith(await docker(), "outcomes of trials on Docker", () => outcomes("docker"));
 
 test("an agent that fills the embedded sandbox's disk fails", async () => {
-  const fill = `x=0123456789; for i in {1..20}; do x=$x$x; done; for size in 10000000 1000000 100000 10000 1000 100 10 1; do for i in {1..14}; do (echo -n \${x:0:size} > $size-$i); done; done`;
+  const fill = [1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1]
+    .map(
+      (size) =>
+        `x=0123456789; for i in {1..20}; do x=$x$x; done; x=\${x:0:${size}}; for i in {1..14}; do echo -n $x > ${size}-$i; done`,
+    )
+    .join("\n");
   expect(await trialsOf({ full: { instruction: fill } }, {})).toMatchObject({
     full: { outcome: "fail", end: { reason: "sandbox damaged" } },
   });
