@@ -54,6 +54,7 @@ export function activate(context: vscode.ExtensionContext): { harness: Tree; rou
     register("ahe.chooseModel", () => chooseModel(context.secrets, monitor)),
     register("ahe.runRound", () => runs.run("round")),
     register("ahe.evaluate", () => runs.run("eval")),
+    register("ahe.retryErrors", () => runs.run("retry")),
     register("ahe.cancel", () => cancel(monitor)),
     register("ahe.openEvidence", (place) => evidence.open(Place.parse(place))),
     register("ahe.openChange", (target: Target) => openChange(monitor, target)),

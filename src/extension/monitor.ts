@@ -12,6 +12,7 @@ import { CONFIG_FILE, openWorkspace, type Workspace } from "../rounds/workspace.
 import { messageOf } from "../schema/parse.ts";
 import { readActivity } from "../store/activity.ts";
 import { evaluationPath } from "../store/evaluations.ts";
+import { pausePath } from "../store/pause.ts";
 import { roundPath } from "../store/rounds.ts";
 
 const POLL_MS = { running: 300, idle: 1000 };
@@ -137,7 +138,12 @@ export class Monitor implements vscode.Disposable {
     const { folder, repo, store } = this.project.workspace;
     const last = this.project.rounds.at(-1);
     const number = last?.number ?? 0;
-    paths.push(join(folder, CONFIG_FILE), roundPath(store, number), roundPath(store, number + 1));
+    paths.push(
+      join(folder, CONFIG_FILE),
+      roundPath(store, number),
+      roundPath(store, number + 1),
+      pausePath(store),
+    );
     paths.push(...["HEAD", "logs/HEAD", "index"].map((name) => join(repo.gitDir, name)));
     return {
       status: await stampOf(paths),

@@ -4,6 +4,7 @@ import type { ChangeState } from "../schema/change.ts";
 import { citationText } from "../schema/evidence.ts";
 import type { Place, TaskRow } from "../schema/page.ts";
 import type { Round, Verdict } from "../schema/round.ts";
+import { tokensText } from "../schema/spend.ts";
 import { count, percent } from "../schema/text.ts";
 import { readEvaluation } from "../store/evaluations.ts";
 import { activityOf, progressOf, taskRows, verdictsOf } from "./labels.ts";
@@ -28,14 +29,13 @@ const ICONS: Record<TaskRow["state"] | ChangeState | Verdict["verdict"], Row["ic
   undecided: ["question"],
 };
 
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
 const evidence = (place: Place): Row["click"] => ["ahe.openEvidence", place];
 
 export const roundsTree: Source = {
-  rowsOf: roundRows,
+  rowsOf: (project) => [...pauseRows(project), ...roundRows(project)],
   inputsOf(project: Project): unknown {
     const { rounds, changes, trialsStamp } = project;
-    return [rounds, changes, trialsStamp, rounds.map((round) => progressOf(round, project))];
+    return [project.pause, rounds, changes, trialsStamp, rounds.map((round) => progressOf(round, project))];
   },
 };
 
@@ -43,7 +43,7 @@ function roundRows(project: Project): Row[] {
   return project.rounds.toReversed().map((round, index): Row => {
     const { number, score } = round;
     const changes = project.changes.filter((change) => change.round === number);
-    const result = score && `${percent(score.passAt1)} · ${compact.format(score.tokens)} tokens`;
+    const result = score && `${percent(score.passAt1)} · ${tokensText(score.tokens)}`;
     const progress = progressOf(round, project);
     return {
       key: String(number),
@@ -61,6 +61,20 @@ function roundRows(project: Project): Row[] {
       children: () => partsOf(round, changes, project),
     };
   });
+}
+
+function pauseRows({ pause }: Project): Row[] {
+  if (!pause) return [];
+  const label = `${pause.title} is paused`;
+  return [
+    {
+      key: "pause",
+      label,
+      description: pause.reason,
+      icon: ["debug-pause", "list.warningForeground"],
+      click: ["ahe.showProblem", pause.reason],
+    },
+  ];
 }
 
 async function partsOf(round: Round, changes: ChangeStatus[], project: Project): Promise<Row[]> {

@@ -38,7 +38,7 @@ export class Runs {
   }
 
   /** Resolves when the run has ended. */
-  async run(command: "round" | "eval"): Promise<void> {
+  async run(command: "round" | "eval" | "retry"): Promise<void> {
     if (this.busy) throw new Error("A run is already under way in this window. Wait for it, or cancel it.");
     this.busy = true;
     try {
@@ -90,7 +90,10 @@ export class Runs {
       const heldOut = outcome.heldOut ? ` Held-out tasks alone: ${scoreText(outcome.heldOut)}` : "";
       const text = `Evaluation: ${scoreText(outcome)}${heldOut}`;
       log.appendLine(text);
-      notify(outcome.errors ? "Warning" : "Information", text, { "Show Log": ["ahe.showLog"] });
+      notify(outcome.errors ? "Warning" : "Information", text, {
+        ...retryButton(outcome),
+        "Show Log": ["ahe.showLog"],
+      });
     }
   }
 
@@ -106,10 +109,15 @@ export class Runs {
     const buttons: Buttons = {
       ...(pending[0] && { Review: ["ahe.openChange", pending[0].id] }),
       "Open Overview": ["ahe.openEvidence", { round: number }],
+      ...retryButton(round.score),
     };
     const text = [`Round ${number}: ${scoreText(round.score)}`, ...verdicts, proposed].join(" ");
     notify(round.score.errors ? "Warning" : "Information", text, buttons);
   }
+}
+
+function retryButton({ errors }: Score): Buttons {
+  return errors ? { "Retry Errors": ["ahe.retryErrors"] } : {};
 }
 
 function scoreText({ passAt1, errors }: Score): string {

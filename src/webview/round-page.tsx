@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { RoundPage } from "../schema/page.ts";
 import type { TaskComparison } from "../schema/round.ts";
+import { costText } from "../schema/spend.ts";
 import { count, percent } from "../schema/text.ts";
 import { send } from "./host.ts";
 import { Badge, Citations, Link } from "./parts.tsx";
@@ -14,7 +15,7 @@ export function RoundView({ round, progress, tokens, cost, verdicts, changes, ta
     score && `${score.passes} of ${count(score.trials - score.errors, "trial")} passed`,
     score?.errors && `${count(score.errors, "error")} left out`,
     `${count(tokens, "token")} in all`,
-    cost === null ? "cost unknown" : `$${cost.toFixed(2)}`,
+    costText(cost),
   ];
   return (
     <>

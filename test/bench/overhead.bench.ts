@@ -1,10 +1,10 @@
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
 import { aheJson, scriptedWorkspace } from "../support/cli.ts";
-import { baseImage, docker, dockerCli } from "../support/docker.ts";
+import { baseImage, docker } from "../support/docker.ts";
 import { tempFolder } from "../support/files.ts";
 import { harbor, harborEnv, harborProgram } from "../support/harbor.ts";
 import { describeWith } from "../support/needs.ts";
@@ -51,10 +51,13 @@ async function underAhe(trials: number, commands: number) {
 }
 
 describeWith([await docker(), harbor()], "overhead beside Harbor", () => {
-  beforeAll(async () => {
-    const container = await dockerCli("create", baseImage);
-    await dockerCli("commit", "--change", "STOPSIGNAL SIGKILL", container, killedImage);
-    await dockerCli("rm", container);
+  beforeAll(() => {
+    const input = `FROM ${baseImage}\nSTOPSIGNAL SIGKILL\n`;
+    execFileSync("docker", ["build", "-t", killedImage, "-"], {
+      input,
+      env: { ...process.env, DOCKER_BUILDKIT: "0" },
+      stdio: "pipe",
+    });
   });
 
   test.each([

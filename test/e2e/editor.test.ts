@@ -109,6 +109,7 @@ describeWith([codeServer(), await docker()], "the packaged extension in a real e
 
     await user.toast("Created ahe.json").getByRole("button", { name: "Run Round" }).click();
     await user.toast("was refused").waitFor();
+    await eventually(rounds).toMatch(/^A round is paused \| .*was refused/);
     await user.screenshots("03-wrong-key");
     await user.toast("was refused").getByRole("button", { name: "Choose Model" }).click();
     await user.pick("Replace the key");
@@ -129,7 +130,7 @@ describeWith([codeServer(), await docker()], "the packaged extension in a real e
     // Trials finish one by one. A cancelled round keeps them.
     await user.command("AHE: Run Round");
     await eventually(rounds).toContain("  Tasks\n    tidy | running\n    greet | 2 of 2 passed");
-    await user.toast("Evaluating 2/4").waitFor();
+    await user.toast(/Evaluating 2\/4 · [\d.]+K? tokens, cost unknown/).waitFor();
     await user.row("Rounds", /^greet/).click();
     await user.evidence.getByText("No report yet").waitFor();
     await user.screenshots("04-running");
@@ -299,10 +300,12 @@ describeWith([codeServer(), await docker()], "the packaged extension in a real e
     const markup = "[run](command:ahe.showLog) $(bug) ![x](x.png) <img src=x>";
     const replies = gate();
     let refusing = false;
+    let flagging = true;
     const { dir } = await scriptedWorkspace(storyTasks, async (request) => {
       if (refusing) return { status: 401, message: markup };
       await replies.opened;
-      if (roleOf(request) === "agent" && !isTidying(request)) return { status: 400, message: markup };
+      if (flagging && roleOf(request) === "agent" && !isTidying(request))
+        return { status: 400, message: markup };
       if (roleOf(request) !== "evolver") return story(request);
       return inTurn(request, [
         call("write", { path: "harness/memory.md", content: "Sort first.\n" }),
@@ -319,7 +322,8 @@ describeWith([codeServer(), await docker()], "the packaged extension in a real e
     await user.view("Rounds").getByText("A round runs the agent").waitFor();
 
     const cancelled = startAhe(dir, ["round"]);
-    await user.toast("Evaluating 0/4").waitFor();
+    await user.toast(/Evaluating 0\/4 · Estimate for 4 trials/).waitFor();
+    await user.picture("estimate");
     await user.command("AHE: Run Round");
     await user.toast("A round is already running").waitFor();
     await user.command("AHE: Cancel Run");
@@ -364,5 +368,10 @@ describeWith([codeServer(), await docker()], "the packaged extension in a real e
     await eventually(() => git(dir, "show", "--name-only", "--format=")).toBe(
       "harness/memory.md\nharness/system-prompt.md",
     );
+
+    flagging = false;
+    await eventually(() => user.tree("Rounds")).toContain("Errors | left out of the score");
+    await user.command("AHE: Retry Errors");
+    await eventually(() => user.tree("Rounds")).toContain("Round 1 | 50%");
   });
 });
