@@ -33,7 +33,12 @@ export async function verify(
   signal: AbortSignal,
 ): Promise<Grade> {
   // Whatever the agent left in these places, such as a reward or a conftest.py, goes first.
-  const clear = `rm -rf ${imageHasTests ? "" : "/tests"} /logs/verifier && mkdir -p /logs/verifier && chmod 777 /logs/verifier`;
+  const clear = [
+    `rm -rf ${imageHasTests ? "" : "/tests"}`,
+    // The folder itself may be a volume, or be written to while it is removed.
+    "{ rm -rf /logs/verifier || rm -rf /logs/verifier/*; }",
+    "mkdir -p /logs/verifier && chmod 777 /logs/verifier",
+  ].join(" && ");
   const cleared = await runChore(sandbox, `${clear} && echo $$`, signal);
   if (cleared.exitCode !== 0)
     throw new SandboxDamaged(`The tests can't be put in place: ${cleared.stderr.trim()}`);

@@ -98,6 +98,7 @@ describeWith(await docker(), "an honest score on Docker", () => {
         },
         unhealthy: { toml: '[environment.healthcheck]\ncommand = "echo Refused; false"\ninterval_sec = 0' },
         ownOutput: { check: "echo Said && grep -q Said /logs/verifier/test-stdout.txt" },
+        volume: { files: dockerfile("VOLUME /logs/verifier") },
         bakedIn: { files: dockerfile("RUN mkdir /tests && touch /tests/data"), check: "[ -e /tests/data ]" },
       },
       onDocker,
@@ -106,7 +107,7 @@ describeWith(await docker(), "an honest score on Docker", () => {
     );
     expect(trials).toMatchObject({
       ...Object.fromEntries(
-        ["nonRoot", "users", "bare", "healthy", "ownOutput", "bakedIn"].map((name) => [
+        ["nonRoot", "users", "bare", "healthy", "ownOutput", "volume", "bakedIn"].map((name) => [
           name,
           { outcome: "pass" },
         ]),

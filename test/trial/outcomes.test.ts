@@ -101,12 +101,11 @@ describe("in the embedded sandbox", () => outcomes("embedded"));
 describeWith(await docker(), "outcomes of trials on Docker", () => outcomes("docker"));
 
 test("an agent that fills the embedded sandbox's disk fails", async () => {
-  const fill = [1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1]
-    .map(
-      (size) =>
-        `x=0123456789; for i in {1..20}; do x=$x$x; done; x=\${x:0:${size}}; for i in {1..14}; do echo -n $x > ${size}-$i; done`,
-    )
-    .join("\n");
+  const fill = [
+    "x=01234567; for i in {1..20}; do x=$x$x; done; echo -n $x > big",
+    "for i in {1..16}; do cp big copy-$i; done",
+    ...Array.from({ length: 23 }, (_, index) => `head -c ${2 ** (22 - index)} big > rest-${index}`),
+  ].join("\n");
   expect(await trialsOf({ full: { instruction: fill } }, {})).toMatchObject({
     full: { outcome: "fail", end: { reason: "sandbox damaged" } },
   });
