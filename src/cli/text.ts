@@ -6,21 +6,18 @@ import { contractText } from "../rounds/review.ts";
 import type { ChangeStatus, Status } from "../rounds/status.ts";
 import { problemNotes, type TaskSet } from "../rounds/task-set.ts";
 import { harnessPrefix, type Workspace } from "../rounds/workspace.ts";
-import type { Score } from "../schema/evaluation.ts";
+import { passAt1Text, type Score } from "../schema/evaluation.ts";
 import { tokensOf } from "../schema/message.ts";
 import type { Round } from "../schema/round.ts";
 import { type Spend, spendText } from "../schema/spend.ts";
-import { count, oneLine, percent } from "../schema/text.ts";
+import { count, oneLine } from "../schema/text.ts";
 
 export function paragraphs(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
-function scoreText({ passAt1, passAt1WithErrors, passes, trials, errors }: Score): string {
-  const base = `pass@1 ${percent(passAt1)} (${passes} of ${count(trials - errors, "trial")} passed)`;
-  return errors
-    ? `${base}, and ${count(errors, "error")}; with errors as failures ${percent(passAt1WithErrors)}`
-    : base;
+function scoreText(score: Score): string {
+  return `${passAt1Text(score)} (${score.passes} of ${count(score.trials - score.errors, "trial")} passed)`;
 }
 
 export function checksText(checks: TaskCheck[]): string {

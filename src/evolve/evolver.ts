@@ -17,6 +17,10 @@ import system from "./prompt.md?raw";
 import { editingTools, editsBetween, HARNESS_FOLDER, type Scratch } from "./scratch.ts";
 
 const MAX_STEPS = 40;
+const MAX_REPAIRS = 3;
+
+const JOB = `# Your job
+What should the agent do differently where it failed? Put a lesson in ${HARNESS_FOLDER}memory.md, or edit whichever component suits the cause better. Then submit the change.`;
 
 export const LIMIT_REACHED = 'It has made as many changes as "changes" in ahe.json allows in a round.';
 
@@ -59,7 +63,7 @@ function openingPrompt({ harness, evidence, overview, history }: Briefing): stri
     `# Tasks\nEach has its report, attempts and steps in evidence/TASK/.\n${tasks.join("\n")}`,
     overview && `# Overview\n${overviewText(overview)}`,
     history && `# History\nAll of it is in history.md.\n${clip(history, 4000)}`,
-    "# Your job\nWhat should the agent do differently? Write that into the harness, then submit the change.",
+    JOB,
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -71,6 +75,7 @@ export async function runEvolver(briefing: Briefing, model: Model, signal: Abort
   const scratch: Scratch = new Map(briefing.harness);
   let submitted: HarnessFiles = briefing.harness;
   let changesLeft = briefing.maxChanges;
+  let repairs = 0;
   let wasWarned = false;
   let closing: string | undefined;
 
@@ -82,14 +87,17 @@ export async function runEvolver(briefing: Briefing, model: Model, signal: Abort
       const edits = editsBetween(submitted, scratch);
       if (!edits.size)
         return { error: "Nothing is edited yet. Edit the harness first, with write or replace." };
-      const error =
-        citationFault(evidence, contract.evidence) ??
-        (await checkHarness(scratch).then(
-          () => undefined,
-          (fault) =>
-            `The harness doesn't load. Repair it and submit again. ${HARNESS_FOLDER}${messageOf(fault)}`,
-        ));
+      const error = citationFault(evidence, contract.evidence);
       if (error) return { error };
+      try {
+        await checkHarness(scratch);
+        repairs = 0;
+      } catch (fault) {
+        const cause = HARNESS_FOLDER + messageOf(fault);
+        if (repairs++ === MAX_REPAIRS)
+          closing = `Its last edit was dropped, since ${MAX_REPAIRS} repairs did not make it load. ${cause}`;
+        return { error: `The harness doesn't load. Repair it and submit again. ${cause}` };
+      }
 
       const predictedFixes = [...new Set(contract.predictedFixes)];
       const atRisk = [...new Set(contract.atRisk)].filter((task) => !predictedFixes.includes(task));

@@ -1,6 +1,7 @@
 import { contractText } from "../rounds/review.ts";
 import type { ChangeStatus } from "../rounds/status.ts";
 import type { ChangeState } from "../schema/change.ts";
+import { passAt1Text } from "../schema/evaluation.ts";
 import { citationText } from "../schema/evidence.ts";
 import type { Place, TaskRow } from "../schema/page.ts";
 import type { Round, Verdict } from "../schema/round.ts";
@@ -51,7 +52,7 @@ function roundRows(project: Project): Row[] {
       description: progress ?? result,
       tooltip: [
         `Round ${number}, started ${new Date(round.startedAt).toLocaleString()}`,
-        score && `pass@1 ${percent(score.passAt1)}, for ${count(score.tokens, "token")} of the coding agent`,
+        score && `${passAt1Text(score)}, for ${count(score.tokens, "token")} of the coding agent`,
         progress,
       ]
         .filter(Boolean)

@@ -3,9 +3,9 @@ import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { openRepository } from "../git/repository.ts";
 import { CONFIG_FILE, openWorkspace, updateConfig } from "../rounds/workspace.ts";
-import type { Score } from "../schema/evaluation.ts";
+import { passAt1Text, type Score } from "../schema/evaluation.ts";
 import { taskFolders } from "../schema/task-source.ts";
-import { count, percent } from "../schema/text.ts";
+import { count } from "../schema/text.ts";
 import { Cancelled } from "../store/pause.ts";
 import { shortHash } from "../store/store.ts";
 import { askForModel, storedKeys } from "./choose-model.ts";
@@ -87,8 +87,8 @@ export class Runs {
       const done = outcome.created.length ? `Created ${outcome.created.join(", ")}.` : "Already set up.";
       notify("Information", [done, ...outcome.notes].join(" "), { "Run Round": ["ahe.runRound"] });
     } else {
-      const heldOut = outcome.heldOut ? ` Held-out tasks alone: ${scoreText(outcome.heldOut)}` : "";
-      const text = `Evaluation: ${scoreText(outcome)}${heldOut}`;
+      const heldOut = outcome.heldOut ? ` Held-out tasks alone: ${passAt1Text(outcome.heldOut)}.` : "";
+      const text = `Evaluation: ${passAt1Text(outcome)}.${heldOut}`;
       log.appendLine(text);
       notify(outcome.errors ? "Warning" : "Information", text, {
         ...retryButton(outcome),
@@ -111,17 +111,13 @@ export class Runs {
       "Open Overview": ["ahe.openEvidence", { round: number }],
       ...retryButton(round.score),
     };
-    const text = [`Round ${number}: ${scoreText(round.score)}`, ...verdicts, proposed].join(" ");
+    const text = [`Round ${number}: ${passAt1Text(round.score)}.`, ...verdicts, proposed].join(" ");
     notify(round.score.errors ? "Warning" : "Information", text, buttons);
   }
 }
 
 function retryButton({ errors }: Score): Buttons {
   return errors ? { "Retry Errors": ["ahe.retryErrors"] } : {};
-}
-
-function scoreText({ passAt1, errors }: Score): string {
-  return `pass@1 ${percent(passAt1)}${errors ? `, with ${count(errors, "error")} left out` : ""}.`;
 }
 
 async function folderToInitialize(): Promise<string | undefined> {

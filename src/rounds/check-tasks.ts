@@ -3,7 +3,7 @@ import { count } from "../schema/text.ts";
 import { byTask } from "../verdict/score.ts";
 import type { Engine } from "./engine.ts";
 import { runFresh } from "./eval.ts";
-import { planFor } from "./run-plan.ts";
+import { planFor } from "./plan.ts";
 
 /** One trial can't show that a task is flaky. */
 const FEWEST_ATTEMPTS = 2;

@@ -9,8 +9,9 @@ import { readSpend } from "../store/spend.ts";
 import { scoreOf } from "../verdict/score.ts";
 import type { Engine } from "./engine.ts";
 import { openMeter } from "./meter.ts";
+import { planFor, setupFor } from "./plan.ts";
 import { canGoOn } from "./resume.ts";
-import { type Assignment, planFor, runPlan, setupFor } from "./run-plan.ts";
+import { type Assignment, runPlan } from "./run-plan.ts";
 
 export interface EvalResult extends Score {
   evaluation: string;

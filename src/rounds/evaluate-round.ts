@@ -8,8 +8,9 @@ import { saveSplit } from "../store/split.ts";
 import { shortHash } from "../store/store.ts";
 import { scoreOf } from "../verdict/score.ts";
 import { type Engine, harnessAt } from "./engine.ts";
+import { planFor } from "./plan.ts";
 import { canGoOn } from "./resume.ts";
-import { planFor, runPlan } from "./run-plan.ts";
+import { runPlan } from "./run-plan.ts";
 import { problemNotes } from "./task-set.ts";
 
 /** Opens a round by scoring the working tree's harness. A finished evaluation is kept, whatever has changed since. */

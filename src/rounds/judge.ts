@@ -10,9 +10,10 @@ import { replay } from "../trial/replay.ts";
 import { decide, FEWEST_PAIRS } from "../verdict/decide.ts";
 import { byTask, tally } from "../verdict/score.ts";
 import { harnessAt } from "./engine.ts";
+import { planFor } from "./plan.ts";
 import { rollbacksFor } from "./roll-back.ts";
 import type { RoundInProgress } from "./round-in-progress.ts";
-import { planFor, runPlan } from "./run-plan.ts";
+import { runPlan } from "./run-plan.ts";
 import { changeStatuses } from "./status.ts";
 
 /** Gives a verdict to each change in the harness that has none, and proposes a rollback for the refuted. */

@@ -17,7 +17,7 @@ export interface Meter extends Disposable {
   modelFor(role: Payment["role"]): Promise<Model>;
 }
 
-export function settingsOf(
+function settingsOf(
   { model, evolverModel = model, debuggerModel = evolverModel }: Config,
   role: Payment["role"],
 ): ModelSettings {

@@ -1,55 +1,14 @@
-import { shareOfCap } from "../models/budget.ts";
 import type { Model } from "../models/model.ts";
-import { type Evaluation, type Plan, plannedTrials } from "../schema/evaluation.ts";
-import { LOOP_VERSION } from "../schema/journal.ts";
+import { type Attempt, type Evaluation, type Plan, plannedTrials } from "../schema/evaluation.ts";
 import { tokensOf } from "../schema/message.ts";
 import { spendText } from "../schema/spend.ts";
 import { oneLine } from "../schema/text.ts";
-import type { Purpose, Setup } from "../schema/trial.ts";
 import { Paused } from "../store/pause.ts";
 import type { Task } from "../tasks/task.ts";
 import { evaluate, type Slot } from "../trial/evaluate.ts";
 import { type Engine, harnessAt } from "./engine.ts";
 import { estimateText, forecaster } from "./estimate.ts";
-
-/** What a task that states no limits is taken to need. It waits for the model much of the time. */
-const USUAL_NEEDS = { cpus: 0.5, memoryMb: 512 };
-/** The rest is for the engine itself, and for builds. */
-const USABLE_MEMORY = 0.8;
-
-export function setupFor({ workspace }: Engine, { agent, harness }: Pick<Setup, "agent" | "harness">): Setup {
-  const { model, limits, sandbox } = workspace.config;
-  return {
-    agent,
-    ...(agent === "harness" && { harness, model }),
-    limits,
-    sandbox,
-    loopVersion: LOOP_VERSION,
-  };
-}
-
-/** `attemptsOf` says how often to run each task; 0 leaves it out. */
-export function planFor(
-  engine: Engine,
-  who: Pick<Setup, "agent" | "harness">,
-  purpose: Purpose,
-  attemptsOf: (task: Task) => number,
-): Plan {
-  const heldOut = new Set(engine.tasks.split.heldOut);
-  const tasks = [...engine.tasks.runnable.values()].map((task) => ({
-    name: task.name,
-    digest: task.digest,
-    attempts: attemptsOf(task),
-    heldOut: heldOut.has(task.name),
-  }));
-  return { setup: setupFor(engine, who), purpose, tasks: tasks.filter(({ attempts }) => attempts) };
-}
-
-function shareOf({ concurrency, room }: Engine, { environment }: Task): number {
-  if (concurrency) return 1 / concurrency;
-  const { cpus = USUAL_NEEDS.cpus, memoryMb = USUAL_NEEDS.memoryMb } = environment;
-  return Math.max(cpus / room.cpus, memoryMb / (room.memoryMb * USABLE_MEMORY));
-}
+import { shareOfCapLeft, shareOfMachine } from "./shares.ts";
 
 export interface Assignment {
   /** What people are told is going on. */
@@ -62,6 +21,7 @@ export interface Assignment {
   afterwards?: string;
 }
 
+/** Runs an evaluation at the pace that the machine and the cap allow, and tells people how it goes. */
 export async function runPlan(
   engine: Engine,
   { phase, id, plan, model, retryErrors = false, afterwards }: Assignment,
@@ -73,24 +33,13 @@ export async function runPlan(
     forecaster(workspace.store, setup),
   ]);
   const total = plannedTrials(plan);
-  const ended = { trials: 0, tokens: 0 };
+  const graded = { trials: 0, tokens: 0 };
   let isStopping = false;
-
-  /** A pause at the cap wastes what unfinished trials have cost, so as it nears, fewer run at once. */
-  function shareOfCapLeft(task: Task): number {
-    const { usage, isGuess } = forecast(task);
-
-    const expected = isGuess ? ended.tokens / ended.trials : tokensOf(usage);
-    if (!activity.spend || !expected) return 0;
-    const used = shareOfCap(activity.spend, workspace.config.cap);
-    const tokensLeft = (tokensOf(activity.spend.usage) / used) * Math.max(0, 1 - used);
-    return Math.min(1, expected / tokensLeft) || 0;
-  }
 
   async function begin(slots: Slot[]): Promise<Slot[]> {
     engine.progress(phase, total - slots.length, total);
     if (setup.model && slots.length) {
-      const trials = slots.map(({ task }) => ({ ...forecast(task), share: shareOf(engine, task) }));
+      const trials = slots.map(({ task }) => ({ ...forecast(task), share: shareOfMachine(engine, task) }));
       const estimate = await estimateText(trials, setup.model, workspace.config.cap);
       activity.estimate = afterwards ? `${estimate} ${afterwards}` : estimate;
       log(activity.estimate);
@@ -102,31 +51,36 @@ export async function runPlan(
     );
   }
 
-  return evaluate(
-    { store: workspace.store, backend, owner, setup, purpose, harness, model, signal },
-    id,
-    plan,
-    {
-      tasks: engine.tasks.runnable,
-      retryErrors,
-      begin,
-      shareOf: (task) => Math.max(shareOf(engine, task), shareOfCapLeft(task)),
-      onEnd({ task, outcome, usage, seconds, error }, willRetry): void {
-        if (!error)
-          Object.assign(ended, { trials: ended.trials + 1, tokens: ended.tokens + tokensOf(usage) });
-        const cause = error ? `: ${oneLine(error, 400)}` : "";
-        const spend = activity.spend ? `; so far ${spendText(activity.spend)}` : "";
-        if (willRetry) log(`Trying ${task} once more${cause}`);
-        else
-          log(
-            `[${++activity.done}/${total}] ${outcome.padEnd(5)} ${task} (${seconds.toFixed(1)} s${spend})${cause}`,
-          );
-      },
-      onStop(error): void {
-        if (error instanceof Paused && !isStopping)
-          log("Pausing, once the trials that can still finish have done so…");
-        isStopping = true;
-      },
-    },
-  );
+  function shareOf(task: Task): number {
+    const { usage, isGuess } = forecast(task);
+    const tokens = isGuess ? graded.tokens / Math.max(1, graded.trials) : tokensOf(usage);
+    return Math.max(shareOfMachine(engine, task), shareOfCapLeft(engine, tokens));
+  }
+
+  function onEnd({ task, outcome, usage, seconds, error }: Attempt, willRetry: boolean): void {
+    if (!error) {
+      graded.trials++;
+      graded.tokens += tokensOf(usage);
+    }
+    const cause = error ? `: ${oneLine(error, 400)}` : "";
+    const taken = `${seconds.toFixed(1)} s${activity.spend ? `; so far ${spendText(activity.spend)}` : ""}`;
+    if (willRetry) log(`Trying ${task} once more${cause}`);
+    else log(`[${++activity.done}/${total}] ${outcome.padEnd(5)} ${task} (${taken})${cause}`);
+  }
+
+  function onStop(error: unknown): void {
+    if (error instanceof Paused && !isStopping)
+      log("Pausing, once the trials that can still finish have done so…");
+    isStopping = true;
+  }
+
+  const bench = { store: workspace.store, backend, owner, setup, purpose, harness, model, signal };
+  return evaluate(bench, id, plan, {
+    tasks: engine.tasks.runnable,
+    retryErrors,
+    begin,
+    shareOf,
+    onEnd,
+    onStop,
+  });
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Usage } from "./message.ts";
+import { count, percent } from "./text.ts";
 import { Outcome, Purpose, Setup } from "./trial.ts";
 
 export const Plan = z.object({
@@ -54,3 +55,8 @@ export const Score = z.object({
   tokens: z.number(),
 });
 export type Score = z.infer<typeof Score>;
+
+export function passAt1Text({ passAt1, passAt1WithErrors, errors }: Score): string {
+  if (!errors) return `pass@1 ${percent(passAt1)}`;
+  return `pass@1 ${percent(passAt1)} without the ${count(errors, "error")}, ${percent(passAt1WithErrors)} with errors as failures`;
+}

@@ -1,8 +1,9 @@
 import type { ComponentChildren, VNode } from "preact";
+import { passAt1Text } from "../schema/evaluation.ts";
 import type { RoundPage } from "../schema/page.ts";
 import type { TaskComparison } from "../schema/round.ts";
 import { costText } from "../schema/spend.ts";
-import { count, percent } from "../schema/text.ts";
+import { count } from "../schema/text.ts";
 import { send } from "./host.ts";
 import { Badge, Citations, Link } from "./parts.tsx";
 
@@ -11,9 +12,9 @@ export function RoundView({ round, progress, tokens, cost, verdicts, changes, ta
   const overview = evidence?.overview;
   const facts = [
     progress,
-    score && `pass@1 ${percent(score.passAt1)}`,
+    score && passAt1Text(score),
     score && `${score.passes} of ${count(score.trials - score.errors, "trial")} passed`,
-    score?.errors && `${count(score.errors, "error")} left out`,
+
     `${count(tokens, "token")} in all`,
     costText(cost),
   ];

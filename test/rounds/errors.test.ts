@@ -46,7 +46,9 @@ test("a dropped stream is retried, a failed build is tried once more, and a miss
     { attempts: 1 },
   );
   const { stdout, stderr } = await ahe(dir, "eval");
-  expect(stdout).toContain("pass@1 100% (1 of 1 trial passed), and 2 errors; with errors as failures 33.3%");
+  expect(stdout).toContain(
+    "pass@1 100% without the 2 errors, 33.3% with errors as failures (1 of 1 trial passed)",
+  );
   expect(stderr.match(/Trying \w+ once more/g)).toEqual(["Trying unbuilt once more"]);
   expect(stderr).toContain("Retrying: ");
   expect(server.requests).toHaveLength(6);

@@ -201,3 +201,16 @@ test("a round that dies while it lays out its changes doesn't apply one twice", 
   expect(await aheJson(dir, "round")).toMatchObject({ round: 1, notes: [] });
   expect(readFileSync(join(dir, "harness/memory.md"), "utf8")).toBe("Two.\n");
 });
+
+test("an evolver that can't repair its edit is stopped, and the edit never shows", async () => {
+  const attempt = [write("harness/tools/shell.yaml", "a: b"), contract("Broken")];
+  const { dir, server } = await scriptedWorkspace(storyTasks, evolving(Array(20).fill(attempt).flat()), {
+    attempts: 1,
+  });
+  expect(await aheJson(dir, "round")).toMatchObject({
+    changes: [],
+    evolverNote: expect.stringMatching(/3 repairs.*shell\.yaml/),
+  });
+  expect(server.requests.filter((request) => roleOf(request) === "evolver")).toHaveLength(8);
+  expect(git(dir, "diff")).toBe("");
+});

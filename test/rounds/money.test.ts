@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { Budget } from "../../src/models/budget.ts";
 import { estimateText } from "../../src/rounds/estimate.ts";
+import { shareOfMachine } from "../../src/rounds/shares.ts";
 import { Config } from "../../src/schema/config.ts";
 import { tokensOf } from "../../src/schema/message.ts";
 import { readEvaluation } from "../../src/store/evaluations.ts";
@@ -138,4 +139,15 @@ test("near the cap fewer trials run at once, so that few are cut short", async (
   // Seven whole trials of five steps fit. Four at a time, only the first four would finish.
   expect((await readEvaluation(storeIn(dir), "eval-1"))?.attempts.length).toBeGreaterThanOrEqual(6);
   expect(server.requests.length).toBeLessThanOrEqual(36);
+});
+
+test("as many trials run at once as the engine has CPUs and memory for, unless the user says otherwise", () => {
+  const atOnce = (environment: object, concurrency?: number) =>
+    Math.floor(1 / shareOfMachine({ concurrency, room: { cpus: 16, memoryMb: 20_480 } }, { environment }));
+  expect([
+    atOnce({}),
+    atOnce({ cpus: 4 }),
+    atOnce({ cpus: 1, memoryMb: 8192 }),
+    atOnce({ cpus: 4 }, 64),
+  ]).toEqual([32, 4, 2, 64]);
 });

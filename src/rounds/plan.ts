@@ -1,0 +1,35 @@
+import type { Plan } from "../schema/evaluation.ts";
+import { LOOP_VERSION } from "../schema/journal.ts";
+import type { Purpose, Setup } from "../schema/trial.ts";
+import type { Task } from "../tasks/task.ts";
+import type { Engine } from "./engine.ts";
+
+type Who = Pick<Setup, "agent" | "harness">;
+
+export function setupFor({ workspace }: Engine, { agent, harness }: Who): Setup {
+  const { model, limits, sandbox } = workspace.config;
+  return {
+    agent,
+    ...(agent === "harness" && { harness, model }),
+    limits,
+    sandbox,
+    loopVersion: LOOP_VERSION,
+  };
+}
+
+/** `attemptsOf` says how often to run each task; 0 leaves it out. */
+export function planFor(
+  engine: Engine,
+  who: Who,
+  purpose: Purpose,
+  attemptsOf: (task: Task) => number,
+): Plan {
+  const heldOut = new Set(engine.tasks.split.heldOut);
+  const tasks = [...engine.tasks.runnable.values()].map((task) => ({
+    name: task.name,
+    digest: task.digest,
+    attempts: attemptsOf(task),
+    heldOut: heldOut.has(task.name),
+  }));
+  return { setup: setupFor(engine, who), purpose, tasks: tasks.filter(({ attempts }) => attempts) };
+}

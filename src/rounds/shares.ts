@@ -1,0 +1,24 @@
+import { shareOfCap } from "../models/budget.ts";
+import { tokensOf } from "../schema/message.ts";
+import type { Task } from "../tasks/task.ts";
+import type { Engine } from "./engine.ts";
+
+/** What a task that states no limits is taken to need. It waits for the model much of the time. */
+const USUAL_NEEDS = { cpus: 0.5, memoryMb: 512 };
+/** The rest is for the engine itself, and for builds. */
+const USABLE_MEMORY = 0.8;
+
+export function shareOfMachine({ concurrency, room }: Engine, { environment }: Task): number {
+  if (concurrency) return 1 / concurrency;
+  const { cpus = USUAL_NEEDS.cpus, memoryMb = USUAL_NEEDS.memoryMb } = environment;
+  return Math.max(cpus / room.cpus, memoryMb / (room.memoryMb * USABLE_MEMORY));
+}
+
+/** A pause at the cap wastes what unfinished trials have cost, so as it nears, fewer should run at once. */
+export function shareOfCapLeft({ activity: { spend }, workspace }: Engine, tokens: number): number {
+  if (!spend || !tokens) return 0;
+  const used = shareOfCap(spend, workspace.config.cap);
+  // At the price of the tokens so far.
+  const tokensLeft = used ? (tokensOf(spend.usage) / used) * Math.max(0, 1 - used) : Number.POSITIVE_INFINITY;
+  return Math.min(1, tokens / tokensLeft);
+}
