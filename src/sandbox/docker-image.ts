@@ -50,11 +50,19 @@ export async function prepareImage(
 
 /** The engine reports a failure as one more line of progress. Newer ones fill in only `errorDetail`. */
 async function follow(progress: Readable): Promise<void> {
-  let log = "";
-  for await (const line of createInterface({ input: progress })) {
-    if (!line.trim()) continue;
-    const { stream = "", error, errorDetail } = JSON.parse(line);
-    log = (log + stripVTControlCharacters(stream)).slice(-keptLogCharacters);
-    if (error || errorDetail) throw new Error(log + (errorDetail?.message ?? error));
+  // Kept apart, since the engine may send a step's complaint, which it colours red, before a flood of its output.
+  const tails = { output: "", complaints: "" };
+  try {
+    for await (const line of createInterface({ input: progress })) {
+      if (!line.trim()) continue;
+      const { stream = "", error, errorDetail } = JSON.parse(line);
+      const kind = stream.startsWith("\u001b[91m") ? "complaints" : "output";
+      tails[kind] = (tails[kind] + stripVTControlCharacters(stream)).slice(-keptLogCharacters / 2);
+      if (error || errorDetail)
+        throw new Error(tails.output + tails.complaints + (errorDetail?.message ?? error));
+    }
+  } finally {
+    // Left open, a later abort would raise an error that nobody listens for.
+    progress.destroy();
   }
 }

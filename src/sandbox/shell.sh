@@ -12,6 +12,13 @@ ahe_read() { LC_ALL=C IFS= read -r -N "$2" "$1"; }
 ahe_relay_stdout() { exec 3> >(exec "$ahe_cat" 4>&- 5<&- 6<&- 9>&-) && exec 5</dev/fd/3; ahe_stdout=$!; }
 ahe_relay_stderr() { exec 4> >(exec "$ahe_cat" >&9 3>&- 5<&- 6<&- 9>&-) && exec 6</dev/fd/4; ahe_stderr=$!; }
 
+# A process that was just killed still answers to kill -0, until it gets the CPU to die on.
+ahe_lives() {
+  local ahe_state
+  read -r -d '' ahe_state <"/proc/$1/status"
+  [[ ! $ahe_state =~ ShdPnd:.0*[1-9a-f] ]] && kill -0 "$1"
+}
+
 # Keeps reading a pipe that something still holds, which would otherwise die of SIGPIPE.
 ahe_drain() {
   read -t 0 && ! LC_ALL=C read -r -d '' -n 1 && return
@@ -72,8 +79,8 @@ ahe_run() {
     kill -0 -- "-$ahe_job" && sleep 0.05
   fi
 
-  kill -0 "$ahe_stdout" || ahe_relay_stdout
-  kill -0 "$ahe_stderr" || ahe_relay_stderr
+  ahe_lives "$ahe_stdout" || ahe_relay_stdout
+  ahe_lives "$ahe_stderr" || ahe_relay_stderr
   printf '%s%03d' "$1" "$ahe_status" >&3; printf '%s%03d' "$1" "$ahe_status" >&4
   exec 3>&- 4>&-
   wait "$ahe_watcher"

@@ -34,13 +34,22 @@ test("with no engine, says that Docker is needed, what was tried and what to do"
   expect(message).toContain(`${host}: not there`);
 });
 
-test("pulls an absent image once, and reports a pull that fails (scripted engine)", async () => {
+test("pulls an absent image once, and reports a pull or a build that fails (scripted engine)", async () => {
   const pulls: string[] = [];
   const engine = createServer((request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? "", "http://engine");
     const reply = (status: number, body: object) =>
       response.writeHead(status).end(`${JSON.stringify(body)}\n`);
     if (pathname === "/info") return reply(200, { OSType: "linux", NCPU: 1, MemTotal: 2 ** 30 });
+    if (pathname === "/build") {
+      const lines = [
+        { stream: "\u001b[91mthe cause\n\u001b[0m" },
+        { stream: "noise\n".repeat(5000) },
+        { errorDetail: { message: "code 7" } },
+      ];
+      // Left open, as a busy engine does for a moment.
+      return response.write(lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+    }
     if (pathname === "/images/create") {
       pulls.push(`${searchParams.get("fromImage")}:${searchParams.get("tag")}`);
       return reply(
@@ -61,4 +70,7 @@ test("pulls an absent image once, and reports a pull that fails (scripted engine
   await prepare("good:1");
   await expect(prepare("private")).rejects.toThrow(/private could not be pulled.*denied/s);
   expect(pulls).toEqual(["good:1", "private:latest"]);
+
+  const folder = tempFolder({ Dockerfile: "FROM good:1" });
+  await expect(backend.prepare(environment({ folder }), never)).rejects.toThrow("noise\nthe cause\ncode 7");
 });

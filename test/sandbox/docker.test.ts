@@ -151,7 +151,8 @@ describeWith(await docker(), "the Docker sandbox", () => {
       "kill -9 -1",
       killByName("bash"),
       `${killByName("cat")}; sleep 0.1`,
-      killByName("cat"),
+      // Many times, since the shell races with the dying processes.
+      ...Array(40).fill(killByName("cat")),
       "kill -9 $PPID; sleep 100",
       "(sleep 0.1; kill -9 -1) &>/dev/null & disown",
       "sleep 0.3",
