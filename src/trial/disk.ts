@@ -15,16 +15,17 @@ export async function checkDisk(folder: string): Promise<void> {
   needRoom((bavail * bsize) / 2 ** 20, `The disk of ${folder}`);
 }
 
+export function runAsRoot(sandbox: Sandbox, command: string, signal: AbortSignal): Promise<CommandResult> {
+  return sandbox.run({ command, timeoutSec: 60, user: "0" }, signal);
+}
+
 /** Runs a chore of ours as root, and looks at the sandbox's disk in the same round trip. */
 export async function runChore(
   sandbox: Sandbox,
   command: string,
   signal: AbortSignal,
 ): Promise<CommandResult> {
-  const result = await sandbox.run(
-    { command: `df -Pk / 2>/dev/null\n${command}`, timeoutSec: 60, user: "0" },
-    signal,
-  );
+  const result = await runAsRoot(sandbox, `df -Pk / 2>/dev/null\n${command}`, signal);
   const freeKb = /\s(\d+)\s+\d+%\s+\/$/m.exec(result.stdout)?.[1];
   if (freeKb) needRoom(Number(freeKb) / 1024, "The disk of the Docker engine");
   return result;

@@ -7,7 +7,7 @@ import type { Trial } from "../schema/trial.ts";
 import { packScripts } from "../tasks/files.ts";
 import type { Task } from "../tasks/task.ts";
 import decoy from "./decoy.sh?raw";
-import { runChore } from "./disk.ts";
+import { runAsRoot, runChore } from "./disk.ts";
 
 const KEPT_OUTPUT_CHARACTERS = 100_000;
 
@@ -32,6 +32,8 @@ export async function verify(
   { imageHasTests, hasProcesses }: { imageHasTests: boolean; hasProcesses: boolean },
   signal: AbortSignal,
 ): Promise<Grade> {
+  const asRoot = (command: string): Promise<CommandResult> => runAsRoot(sandbox, command, signal);
+
   // Whatever the agent left in these places, such as a reward or a conftest.py, goes first.
   const clear = [
     `rm -rf ${imageHasTests ? "" : "/tests"}`,
@@ -46,15 +48,10 @@ export async function verify(
 
   if (hasProcesses) {
     const before = Number(cleared.stdout.trim().split("\n").at(-1));
-    const { stdout } = await sandbox.run(
-      { command: `before=${before}\n${decoy}`, timeoutSec: 60, user: "0" },
-      signal,
-    );
+    const { stdout } = await asRoot(`before=${before}\n${decoy}`);
     if (stdout.includes("tampered")) return { outcome: "fail", verifierOutput: TAMPERED };
   }
 
-  const asRoot = (command: string): Promise<CommandResult> =>
-    sandbox.run({ command, timeoutSec: 60, user: "0" }, signal);
   // The reward is read at once and by the same shell, which leaves no time to alter it.
   const tested = await sandbox.run(
     { command: `/tests/test.sh >${OUTPUT} 2>&1\n${READ_REWARD}`, ...task.verifier },
