@@ -18,9 +18,10 @@ export async function roundEvidence({ engine, evaluation }: RoundInProgress): Pr
   return evidence;
 }
 
-export async function distil(now: RoundInProgress): Promise<void> {
+/** Adds each missing report to `evidence`, and the overview to the round. */
+export async function distil(now: RoundInProgress, evidence: TaskEvidence[]): Promise<void> {
   const { engine, round, models } = now;
-  const evidence = await roundEvidence(now);
+
   const notes: string[] = [];
 
   function giveUp(what: string, error: unknown): undefined {

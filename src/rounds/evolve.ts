@@ -2,8 +2,8 @@ import { LIMIT_REACHED, runEvolver } from "../evolve/evolver.ts";
 import { without } from "../evolve/separate.ts";
 import { changedFiles, readTree, writeTree } from "../git/trees.ts";
 import { type Change, type Contract, type Edit, withDependents } from "../schema/change.ts";
+import type { TaskEvidence } from "../schema/evidence.ts";
 import { messageOf } from "../schema/parse.ts";
-import { roundEvidence } from "./distil.ts";
 import { type RoundInProgress, rethrowIfFatal } from "./round-in-progress.ts";
 import { type ChangeStatus, changeStatuses } from "./status.ts";
 
@@ -15,7 +15,7 @@ function historyLine({ id, contract, files, verdict }: ChangeStatus, state: stri
   return `- ${id} "${contract.title}" (${files.join(", ")}): ${outcome} Its idea: ${contract.fix}`;
 }
 
-export async function evolve(now: RoundInProgress): Promise<void> {
+export async function evolve(now: RoundInProgress, evidence: TaskEvidence[]): Promise<void> {
   const { engine, round, earlier, evaluation, models } = now;
   const { repo, config } = engine.workspace;
   const maxChanges = config.changes - round.changes.filter(({ rollsBack }) => !rollsBack).length;
@@ -59,7 +59,7 @@ export async function evolve(now: RoundInProgress): Promise<void> {
 
   const briefing = {
     harness: await readTree(repo, tip()),
-    evidence: await roundEvidence(now),
+    evidence,
     overview: round.evidence?.overview,
     history: statuses
       .map((change) => historyLine(change, isNew(change) ? "made in this round" : change.state))

@@ -1,6 +1,6 @@
 import type { Round } from "../schema/round.ts";
 import { readRounds, saveRound } from "../store/rounds.ts";
-import { distil } from "./distil.ts";
+import { distil, roundEvidence } from "./distil.ts";
 import type { Engine } from "./engine.ts";
 import { evaluateRound } from "./evaluate-round.ts";
 import { evolve } from "./evolve.ts";
@@ -33,8 +33,9 @@ export async function runRound(engine: Engine): Promise<Round> {
     save: () => saveRound(store, round),
   };
   if (!round.verdicts) await judge(now);
-  if (!round.evidence) await distil(now);
-  if (round.evolverNote === undefined) await evolve(now);
+  const evidence = await roundEvidence(now);
+  if (!round.evidence) await distil(now, evidence);
+  if (round.evolverNote === undefined) await evolve(now, evidence);
   await present(now);
 
   round.finishedAt = new Date().toISOString();
